@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "cli/commands.hpp"
+#include "cli/command.hpp"
 #include "report/listings.hpp"
 #include "result/units.hpp"
 #include "runner/interrupt.hpp"
@@ -9,6 +9,12 @@
 
 namespace assay {
 namespace {
+
+struct DevicesArguments {
+  bool watch = false;
+  std::string interval = "1s";
+  Format format = Format::kText;
+};
 
 Listing listing_of(const Inventory& inventory) {
   Listing listing{{"devices", {}}, {"absent", {}}};
@@ -38,9 +44,7 @@ std::string frame(const Listing& listing, const DevicesArguments& arguments, boo
          render(devices_document(listing), arguments.format);
 }
 
-}  // namespace
-
-int devices_command(const DevicesArguments& arguments, const Toolbox& toolbox) {
+int show(const DevicesArguments& arguments, const Toolbox& toolbox) {
   const double interval = parse_seconds(arguments.interval);
   catch_interrupts();
   const Inventory inventory = take_inventory(toolbox.backends, kDefaultTimeoutSeconds);
@@ -51,6 +55,18 @@ int devices_command(const DevicesArguments& arguments, const Toolbox& toolbox) {
     pause_for(start + interval - now());
   }
   return kWasInterrupted;
+}
+
+}  // namespace
+
+Command devices_command(const Invocation& invocation) {
+  const auto given = std::make_shared<DevicesArguments>();
+  return {"devices",
+          "Show the devices here and what they are doing",
+          {{"--watch", &given->watch, "", "Repeat until Ctrl-C"},
+           {"--interval", &given->interval, "TIME", "Time between repeats"},
+           format_option(given->format)},
+          [given, &invocation] { return show(*given, invocation.toolbox); }};
 }
 
 }  // namespace assay

@@ -1,9 +1,14 @@
-#include "cli/commands.hpp"
+#include "cli/command.hpp"
 #include "report/listings.hpp"
 #include "runner/run.hpp"
 
 namespace assay {
 namespace {
+
+struct ListArguments {
+  std::string probe;
+  Format format = Format::kText;
+};
 
 void add_probe(Listing& listing, const Probe& probe) {
   listing["probes"].push_back(
@@ -11,7 +16,9 @@ void add_probe(Listing& listing, const Probe& probe) {
        {"question", probe.question},
        {"how", probe.how},
        {"method", std::int64_t{probe.method}},
-       {"profile", std::string(kProfileNames.at(static_cast<std::size_t>(probe.from)))}});
+       {"profile",
+        std::string(probe.on_request ? "on request"
+                                     : kProfileNames.at(static_cast<std::size_t>(probe.from)))}});
   for (const Parameter& parameter : probe.parameters) {
     Attributes row{{"probe", probe.id},
                    {"name", parameter.name},
@@ -24,9 +31,7 @@ void add_probe(Listing& listing, const Probe& probe) {
   }
 }
 
-}  // namespace
-
-int list_command(const ListArguments& arguments, const Toolbox& toolbox) {
+int list(const ListArguments& arguments, const Toolbox& toolbox) {
   const bool in_detail = !arguments.probe.empty();
   Listing listing{{"probes", {}}, {"parameters", {}}};
   if (in_detail) {
@@ -44,6 +49,17 @@ int list_command(const ListArguments& arguments, const Toolbox& toolbox) {
         render(in_detail ? probes_in_detail(listing) : probes_overview(listing), arguments.format));
   }
   return kFine;
+}
+
+}  // namespace
+
+Command list_command(const Invocation& invocation) {
+  const auto given = std::make_shared<ListArguments>();
+  return {"list",
+          "List the probes, or explain one",
+          {{"probe", &given->probe, "PROBE|GROUP", "A probe or group to explain"},
+           format_option(given->format)},
+          [given, &invocation] { return list(*given, invocation.toolbox); }};
 }
 
 }  // namespace assay

@@ -1,5 +1,5 @@
 #include "backends/backends.hpp"
-#include "cli/commands.hpp"
+#include "cli/command.hpp"
 
 int main(int argc, char** argv) {
   return assay::run_program(argc, argv, {assay::all_backends(), assay::all_probes()});

@@ -1,10 +1,18 @@
-#include "cli/commands.hpp"
+#include "analysis/references.hpp"
+#include "cli/command.hpp"
 #include "result/files.hpp"
 #include "result/text.hpp"
 #include "runner/run.hpp"
 
 namespace assay {
 namespace {
+
+struct ReportArguments {
+  std::vector<std::string> files;
+  std::string out;
+  std::optional<Format> format;
+  bool detail = false;
+};
 
 Format format_for(const std::filesystem::path& out) {
   const std::string extension = lower_case(out.extension().string());
@@ -13,13 +21,11 @@ Format format_for(const std::filesystem::path& out) {
   return extension == ".md" ? Format::kMarkdown : Format::kText;
 }
 
-}  // namespace
-
-int report_command(const ReportArguments& arguments, const Toolbox& toolbox) {
+int report(const ReportArguments& arguments, const Toolbox& toolbox) {
   std::vector<Result> results;
   for (const std::string& file : arguments.files) {
     refuse_overwriting(file, arguments.out);
-    conclude(results.emplace_back(load_result(file)), toolbox.catalog);
+    conclude(results.emplace_back(open_result(file)), toolbox.catalog);
   }
   const std::string text =
       render(results, arguments.format.value_or(format_for(arguments.out)), arguments.detail);
@@ -29,6 +35,19 @@ int report_command(const ReportArguments& arguments, const Toolbox& toolbox) {
     replace_file(arguments.out, text);
   }
   return kFine;
+}
+
+}  // namespace
+
+Command report_command(const Invocation& invocation) {
+  const auto given = std::make_shared<ReportArguments>();
+  return {"report",
+          "Analyse saved results again and show them",
+          {required({"files", &given->files, "FILE", "Result files, or ref:NAME"}),
+           {"--out", &given->out, "FILE", "Write to this file; its ending sets the default format"},
+           format_option(given->format),
+           detail_option(given->detail)},
+          [given, &invocation] { return report(*given, invocation.toolbox); }};
 }
 
 }  // namespace assay

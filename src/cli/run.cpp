@@ -3,15 +3,29 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/commands.hpp"
+#include "cli/command.hpp"
 #include "report/datasheet.hpp"
 #include "result/units.hpp"
 #include "runner/interrupt.hpp"
 
 namespace assay {
+namespace {
 
-int run_command(const RunArguments& arguments, const Toolbox& toolbox) {
-  Run run{.command = arguments.command,
+struct RunArguments {
+  std::vector<std::string> probes;
+  std::vector<std::string> devices;
+  std::optional<Profile> profile;
+  std::string budget;
+  std::string timeout;
+  std::vector<std::string> settings;
+  std::string out;
+  Format format = Format::kText;
+  bool detail = false;
+};
+
+int measure(const RunArguments& arguments, const Invocation& invocation) {
+  const Toolbox& toolbox = invocation.toolbox;
+  Run run{.command = invocation.words,
           .tasks =
               plan_tasks(toolbox.catalog, arguments.probes, arguments.profile, arguments.settings)};
   if (!arguments.timeout.empty()) run.timeout_seconds = parse_seconds(arguments.timeout);
@@ -36,6 +50,31 @@ int run_command(const RunArguments& arguments, const Toolbox& toolbox) {
   }
   say("Saved " + run.file.string());
   return exit_status(run, result);
+}
+
+}  // namespace
+
+Command run_command(const Invocation& invocation) {
+  const auto given = std::make_shared<RunArguments>();
+  return {
+      "run",
+      "Measure a device and print its datasheet (the default)",
+      {{"probes", &given->probes, "PROBE|GROUP",
+        "Probes or groups, as 'assay list' shows (default: all)"},
+       {"--device", &given->devices, "ID",
+        "cpu, cuda:0, cuda:all, or a list (default: the first accelerator, else the CPU)"},
+       choice<Profile>("--profile", given->profile, kProfileNames,
+                       "How much to measure (default: standard; full for probes that are named)"),
+       {"--budget", &given->budget, "TIME",
+        "Skip what is left of a device after this long, as 90s"},
+       {"--timeout", &given->timeout, "TIME", "Stop a probe that makes no progress (default: 60s)"},
+       {"--set", &given->settings, "[PROBE.]KEY=VALUE",
+        "Set a parameter; 'assay list PROBE' shows them"},
+       {"--out", &given->out, "FILE",
+        "Where to save (default: assay-results/HOST-DEVICE-TIME.json)"},
+       format_option(given->format),
+       detail_option(given->detail)},
+      [given, &invocation] { return measure(*given, invocation); }};
 }
 
 }  // namespace assay

@@ -1,7 +1,6 @@
-#include "cli/sass.hpp"
-
 #include <fmt/format.h>
 
+#include "cli/command.hpp"
 #include "result/files.hpp"
 #include "result/units.hpp"
 #include "runner/interrupt.hpp"
@@ -11,6 +10,24 @@
 
 namespace assay {
 namespace {
+
+struct SassArguments {
+  std::string cubin;
+  std::string kernel;
+
+  std::string listing;
+  std::string out;
+
+  std::string rival;  // A second version of the cubin.
+  std::string device = "cuda:0";
+  std::string grid = "1";
+  std::string block = "32";
+  std::string shared = "0";
+  std::vector<std::string> arguments;
+  int samples = 31;
+  std::string timeout = "60s";
+  Format format = Format::kText;
+};
 
 // Only nvdisasm knows which control values each of the other instructions allows.
 std::vector<std::string> refusals_of_nvdisasm(const sass::Cubin& original,
@@ -43,9 +60,7 @@ void check_architecture(const std::string& file, int built, const DeviceInfo& de
                                built, device.id, name, name));
 }
 
-}  // namespace
-
-int sass_dump_command(const SassArguments& arguments) {
+int dump(const SassArguments& arguments) {
   const sass::Cubin cubin = sass::load_cubin(arguments.cubin);
   const std::vector<sass::Kernel> kernels =
       arguments.kernel.empty() ? cubin.kernels() : std::vector{cubin.kernel(arguments.kernel)};
@@ -59,7 +74,7 @@ int sass_dump_command(const SassArguments& arguments) {
   return kFine;
 }
 
-int sass_patch_command(const SassArguments& arguments) {
+int patch(const SassArguments& arguments) {
   for (const std::string& file : {arguments.cubin, arguments.listing}) {
     refuse_overwriting(file, arguments.out);
   }
@@ -76,7 +91,7 @@ int sass_patch_command(const SassArguments& arguments) {
   return kFine;
 }
 
-int sass_run_command(const SassArguments& arguments, const Toolbox& toolbox) {
+int run(const SassArguments& arguments, const Toolbox& toolbox) {
   constexpr Bytes kMostShared = 1_MiB;
   workbench::Job job{.files = {arguments.cubin},
                      .launch = {workbench::parse_extent("--grid", arguments.grid),
@@ -107,6 +122,42 @@ int sass_run_command(const SassArguments& arguments, const Toolbox& toolbox) {
   }
   print(workbench::run_job(job, chosen.devices[0]));
   return kFine;
+}
+
+}  // namespace
+
+Command sass_command(const Invocation& invocation) {
+  const auto given = std::make_shared<SassArguments>();
+  const Option cubin = required({"cubin", &given->cubin, "FILE", "As 'nvcc -cubin' writes it"});
+  return {
+      .name = "sass",
+      .summary = "Read, edit and time a cubin's machine code",
+      .commands = {
+          {"dump",
+           "List its instructions, ready for editing",
+           {cubin, {"--kernel", &given->kernel, "NAME", "Only this kernel"}},
+           [given] { return dump(*given); }},
+          {"patch",
+           "Write a new cubin from an edited listing",
+           {cubin, required({"listing", &given->listing, "FILE", "From 'assay sass dump', edited"}),
+            required({"--out", &given->out, "FILE", "The new cubin"})},
+           [given] { return patch(*given); }},
+          {"run",
+           "Time a kernel, or two versions of it",
+           {cubin,
+            {"other", &given->rival, "FILE", "A second version, to compare with the first"},
+            {"--kernel", &given->kernel, "NAME", "Needed if the cubin has several"},
+            {"--arg", &given->arguments, "TYPE[:SIZE][=VALUE]",
+             "One for each parameter: a scalar (int32=7), or a buffer, random (fp32:4MiB) or "
+             "filled (fp32:4MiB=0)"},
+            {"--grid", &given->grid, "X[,Y[,Z]]", "Blocks"},
+            {"--block", &given->block, "X[,Y[,Z]]", "Threads in each"},
+            {"--shared", &given->shared, "SIZE", "Dynamic shared memory"},
+            {"--samples", Whole{&given->samples, 6, 10000}, "N", "Timed launches of each"},
+            {"--device", &given->device, "ID", "Where to run"},
+            {"--timeout", &given->timeout, "TIME", "Stop a kernel that hangs"},
+            format_option(given->format)},
+           [given, &invocation] { return run(*given, invocation.toolbox); }}}};
 }
 
 }  // namespace assay
