@@ -44,9 +44,12 @@ if(ASSAY_CUDA_ARCHS)
   find_package(CUDAToolkit 12 REQUIRED)
 endif()
 
+include(cmake/embed.cmake)
+include(cmake/layers.cmake)
 foreach(layer result sass analysis device backends probes runner report workbench cli)
   add_subdirectory(src/${layer})
 endforeach()
+add_embedded_library()
 
 if(ASSAY_TESTS)
   enable_testing()

@@ -26,16 +26,16 @@ set_target_properties(mock_driver PROPERTIES
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp device/*.cpp)
 add_executable(assay_tests ${sources} support/measuring.cpp)
+target_precompile_headers(assay_tests PRIVATE ${common_headers} <gmock/gmock.h> <gtest/gtest.h>)
 add_subdirectory(cpu)
 if(ASSAY_CUDA_ARCHS)
   file(GLOB sources CONFIGURE_DEPENDS cuda/*.cpp)
   target_sources(assay_tests PRIVATE ${sources})
 endif()
 add_dependencies(assay_tests mock_driver)
-set_source_files_properties(unit/nvidia_driver_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS ASSAY_MOCK_DRIVER="${PROJECT_BINARY_DIR}/mock/libcuda.so.1")
-set_source_files_properties(unit/sass_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS ASSAY_SEED_CUBIN="${CMAKE_CURRENT_SOURCE_DIR}/cubins/operations.sm_90.cubin")
+target_compile_definitions(assay_tests PRIVATE
+  ASSAY_MOCK_DRIVER="${PROJECT_BINARY_DIR}/mock/libcuda.so.1"
+  ASSAY_SEED_CUBIN="${CMAKE_CURRENT_SOURCE_DIR}/cubins/operations.sm_90.cubin")
 target_link_libraries(assay_tests PRIVATE assay_test_support GTest::gtest_main rapidcheck)
 
 # Property tests draw the same cases every time.

@@ -9,7 +9,11 @@ import sass
 
 ROOT = Path(__file__).parent.parent
 BUILD = Path(os.environ.get("ASSAY_BUILD", ROOT / "build")).resolve()
-RECORDINGS = ROOT / "tests" / "recordings"
+RECORDINGS = {
+    path.stem: path
+    for folder in ("data/references", "tests/recordings")
+    for path in sorted((ROOT / folder).glob("*.json"))
+}
 
 
 def load_result(path):

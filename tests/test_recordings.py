@@ -11,11 +11,11 @@ KIB, MIB = 1 << 10, 1 << 20
 
 
 def analysed(assay, name):
-    return json.loads(assay("report", RECORDINGS / f"{name}.json", "--format", "json").stdout)
+    return json.loads(assay("report", RECORDINGS[name], "--format", "json").stdout)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", sorted(RECORDINGS.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", RECORDINGS.values(), ids=RECORDINGS)
 def test_a_recording_opens_whole_and_holds_nothing_impossible(assay, path):
     saved = json.loads(path.read_text())
     assay("report", path, "--out", "again.json")
@@ -79,7 +79,7 @@ def test_the_h100s_known_structure_is_found(assay):
 
 
 def test_sizes_owe_nothing_to_what_the_driver_reports(assay):
-    result = json.loads((RECORDINGS / "h100.json").read_text())
+    result = json.loads(RECORDINGS["h100"].read_text())
     result["devices"][0]["name"] = "Unknown"
     result["devices"][0]["properties"] |= {"l2_size": 7 * MIB, "architecture": "sm_990"}
     (assay.folder / "disguised.json").write_text(json.dumps(result))
@@ -89,7 +89,7 @@ def test_sizes_owe_nothing_to_what_the_driver_reports(assay):
 
 
 def test_the_readme_shows_the_recorded_h100_on_one_screen(assay):
-    sheet = assay("report", RECORDINGS / "h100.json").stdout
+    sheet = assay("report", "ref:h100").stdout
     assert f"```text\n{sheet}```" in (ROOT / "README.md").read_text()
     assert len(sheet.splitlines()) <= 50
     assert max(map(len, sheet.splitlines())) <= 100

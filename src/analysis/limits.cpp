@@ -6,10 +6,9 @@
 
 #include <algorithm>
 
+#include "result/embedded.hpp"
+
 namespace assay {
-
-extern const char* const kLimitsToml;
-
 namespace {
 
 using Node = toml::node_view<const toml::node>;
@@ -36,7 +35,10 @@ std::optional<double> positive(std::optional<double> value) {
 }  // namespace
 
 Limits::Limits(const DeviceInfo& device) {
-  static const toml::table kData = toml::parse(std::string_view(kLimitsToml));
+  // Later entries override earlier ones, so the models follow the architectures.
+  static const toml::table kData = toml::parse(
+      fmt::format("{}{}{}", embedded("data/limits/nvidia-architectures.toml"),
+                  embedded("data/limits/nvidia-models.toml"), embedded("data/limits/cpus.toml")));
   const std::string architecture = text_at(device.properties, "architecture");
   for (const toml::node& node : *kData["entry"].as_array()) {
     const Node entry(node);

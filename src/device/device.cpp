@@ -2,20 +2,26 @@
 
 #include "device/access_patterns.hpp"
 #include "device/atomics.hpp"
+#include "device/cache_control.hpp"
+#include "device/collectives.hpp"
 #include "device/core_links.hpp"
 #include "device/elementwise.hpp"
 #include "device/gemm.hpp"
+#include "device/health.hpp"
 #include "device/host_link.hpp"
 #include "device/instruction_timing.hpp"
 #include "device/kernel_launcher.hpp"
 #include "device/launching.hpp"
 #include "device/layout_chase.hpp"
+#include "device/load_sweeps.hpp"
 #include "device/patched_code.hpp"
 #include "device/peak_math.hpp"
 #include "device/peer_links.hpp"
 #include "device/pointer_chase.hpp"
+#include "device/residency.hpp"
 #include "device/scratchpad.hpp"
 #include "device/streaming.hpp"
+#include "device/tiled_add.hpp"
 
 namespace assay {
 
@@ -35,5 +41,11 @@ std::unique_ptr<PeerLinks> Device::peer_links() { return nullptr; }
 std::unique_ptr<LayoutChase> Device::layout_chase() { return nullptr; }
 std::unique_ptr<InstructionTiming> Device::instruction_timing() { return nullptr; }
 std::unique_ptr<Scratchpad> Device::scratchpad() { return nullptr; }
+std::unique_ptr<CacheControl> Device::cache_control() { return nullptr; }
+std::unique_ptr<Collectives> Device::collectives() { return nullptr; }
+std::unique_ptr<Health> Device::health() { return nullptr; }
+std::unique_ptr<LoadSweeps> Device::load_sweeps() { return nullptr; }
+std::unique_ptr<Residency> Device::residency() { return nullptr; }
+std::unique_ptr<TiledAdd> Device::tiled_add() { return nullptr; }
 
 }  // namespace assay

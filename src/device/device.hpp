@@ -11,20 +11,26 @@ namespace assay {
 
 class AccessPatterns;
 class Atomics;
+class CacheControl;
+class Collectives;
 class CoreLinks;
 class Elementwise;
 class Gemm;
+class Health;
 class HostLink;
 class InstructionTiming;
 class KernelLauncher;
 class Launching;
 class LayoutChase;
+class LoadSweeps;
 class PatchedCode;
 class PeakMath;
 class PeerLinks;
 class PointerChase;
+class Residency;
 class Scratchpad;
 class Streaming;
+class TiledAdd;
 
 // Watches a device from its creation until `finish`.
 class Monitor {
@@ -60,6 +66,12 @@ class Device {
   virtual std::unique_ptr<LayoutChase> layout_chase();
   virtual std::unique_ptr<InstructionTiming> instruction_timing();
   virtual std::unique_ptr<Scratchpad> scratchpad();
+  virtual std::unique_ptr<CacheControl> cache_control();
+  virtual std::unique_ptr<Collectives> collectives();
+  virtual std::unique_ptr<Health> health();
+  virtual std::unique_ptr<LoadSweeps> load_sweeps();
+  virtual std::unique_ptr<Residency> residency();
+  virtual std::unique_ptr<TiledAdd> tiled_add();
 };
 
 // One family of devices. Only worker processes call it: the parent never touches a driver.

@@ -24,6 +24,8 @@ struct Probe {
   int method = 1;                     // Goes up when old samples would mean something else.
   Profile from = Profile::kStandard;  // The first profile that runs it unasked.
   bool hot = false;  // It drives the device to its power limit, so the next probe waits a moment.
+  bool on_request = false;  // No profile runs it: only its own name or its group's does.
+  bool together = false;    // All the chosen devices run it at the same time.
   std::vector<Parameter> parameters;
 
   // Throws UsageError if the parameters do not suit the device. Runs before anything is measured.

@@ -8,7 +8,7 @@
 
 namespace assay {
 
-enum class Format { kText, kJson, kCsv, kMarkdown };
+enum class Format { kText, kJson, kCsv, kMarkdown, kHtml };
 
 // For kText and kMarkdown.
 std::string render(const Document& document, Format format);

@@ -5,15 +5,7 @@ add_custom_target(assay_identity
           -DOUTPUT=${identity} -P ${PROJECT_SOURCE_DIR}/cmake/identity.cmake
   BYPRODUCTS ${identity})
 
-add_library(assay_runner STATIC
-  interrupt.cpp
-  inventory.cpp
-  measure.cpp
-  plan.cpp
-  progress.cpp
-  provenance.cpp
-  run.cpp
-  worker.cpp
-  ${identity})
+add_layer(assay_runner *.cpp)
+target_sources(assay_runner PRIVATE ${identity})
 add_dependencies(assay_runner assay_identity)
 target_link_libraries(assay_runner PUBLIC assay_probes)

@@ -64,7 +64,8 @@ std::vector<Task> plan_tasks(const Catalog& catalog, const std::vector<std::stri
   }
   std::vector<Task> tasks;
   for (const Probe& probe : catalog) {
-    if (names.empty() ? probe.from > depth : !asked.contains(&probe)) continue;
+    const bool unasked = !probe.on_request && probe.from <= depth;
+    if (names.empty() ? !unasked : !asked.contains(&probe)) continue;
     Task task{&probe, {}, std::ranges::count(names, probe.id, lower_case) > 0};
     for (const Parameter& parameter : probe.parameters) {
       task.params[parameter.name] =

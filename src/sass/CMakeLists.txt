@@ -1,2 +1,2 @@
-add_library(assay_sass STATIC cubin.cpp edit.cpp instruction.cpp listing.cpp operands.cpp slate.cpp)
+add_layer(assay_sass *.cpp */*.cpp)
 target_link_libraries(assay_sass PUBLIC assay_result)

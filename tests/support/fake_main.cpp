@@ -3,7 +3,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "cli/commands.hpp"
+#include "cli/command.hpp"
 #include "support/fake_device.hpp"
 
 namespace {

@@ -1,5 +1,5 @@
 # The driver and NVML are loaded at run time, so this part needs no toolkit.
-add_library(assay_cuda STATIC driver.cpp nvml/card.cpp nvml/monitor.cpp)
+add_layer(assay_cuda driver.cpp nvml/*.cpp)
 target_link_libraries(assay_cuda PUBLIC assay_device Threads::Threads)
 
 if(NOT ASSAY_CUDA_ARCHS)
@@ -21,52 +21,17 @@ if(ASSAY_WERROR)
   list(APPEND flags --Werror=all-warnings)
 endif()
 
-add_library(assay_cuda_kernels STATIC
-  kernels/access.cu
-  kernels/chase.cu
-  kernels/gemm_data.cu
-  kernels/elementwise.cu
-  kernels/layout_chase.cu
-  kernels/link.cu
-  kernels/mma.cu
-  kernels/opcode_loop.cu
-  kernels/pattern.cu
-  kernels/scratchpad.cu
-  kernels/sm_stream.cu
-  kernels/stamp.cu
-  kernels/stream.cu
-  kernels/stream_data.cu
-  kernels/tensor_chain.cu
-  kernels/vector_math.cu
-  kernels/wgmma.cu)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cu)
+list(FILTER kernels EXCLUDE REGEX "/slate\\.cu$")
+add_library(assay_cuda_kernels STATIC ${kernels})
 set_target_properties(assay_cuda_kernels PROPERTIES
   CUDA_ARCHITECTURES OFF CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY None)
 target_compile_options(assay_cuda_kernels PRIVATE ${flags})
 target_link_libraries(assay_cuda_kernels PUBLIC CUDA::cudart_static)
 
-target_sources(assay_cuda PRIVATE
-  access_patterns.cpp
-  backend.cpp
-  cublaslt.cpp
-  gemm.cpp
-  elementwise.cpp
-  host_link.cpp
-  instruction_timing.cpp
-  launching.cpp
-  layout_chase.cpp
-  opcodes.cpp
-  patterned_array.cpp
-  peak_math.cpp
-  peer_links.cpp
-  pointer_chase.cpp
-  runtime.cpp
-  scratchpad.cpp
-  stamp_timer.cpp
-  stream_check.cpp
-  streaming.cpp
-  tensor_math.cpp
-  timing.cpp
-  vector_math.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(absent|driver)\\.cpp$")
+target_sources(assay_cuda PRIVATE ${sources})
 target_link_libraries(assay_cuda PUBLIC assay_cuda_kernels)
 
 include(slates.cmake)

@@ -35,5 +35,5 @@ std::vector<assay::cuda::SlateCubin> assay::cuda::slate_cubins() {
 }
 ]])
 set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${cubins}")
-target_sources(assay_cuda PRIVATE ${source} kernel_launcher.cpp module.cpp patched_code.cpp)
+target_sources(assay_cuda PRIVATE ${source})
 target_link_libraries(assay_cuda PRIVATE assay_sass)

@@ -1,0 +1,109 @@
+#include "analysis/references.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <fnmatch.h>
+#include <toml++/toml.h>
+
+#include "result/embedded.hpp"
+#include "result/errors.hpp"
+#include "result/files.hpp"
+#include "result/json.hpp"
+#include "result/text.hpp"
+
+namespace assay {
+namespace {
+
+using Node = toml::node_view<const toml::node>;
+
+const toml::array& entries() {
+  static const toml::table kData = toml::parse(embedded("data/references/references.toml"));
+  return *kData["reference"].as_array();
+}
+
+std::string text_of(Node node) { return node.value_or(std::string()); }
+
+Attributes attributes_of(Node table) {
+  Attributes attributes;
+  if (!table) return attributes;
+  for (const auto& [key, value] : *table.as_table()) {
+    attributes[std::string(key.str())] =
+        value.is_string() ? Scalar(value.ref<std::string>()) : Scalar(value.ref<std::int64_t>());
+  }
+  return attributes;
+}
+
+// Each source of figures becomes a record.
+Result published(const Reference& reference, Node entry) {
+  Result result{.host = {{"name", "ref:" + reference.name}},
+                .devices = {{.id = text_of(entry["device"]), .name = reference.title}}};
+  for (const toml::node& node : *entry["figures"].as_array()) {
+    const Node figures(node);
+    Record record{
+        .probe = "published",
+        .device = result.devices[0].id,
+        .params = {{"source", text_of(figures["source"])}, {"how", text_of(figures["how"])}}};
+    for (const toml::node& item : *figures["findings"].as_array()) {
+      const Node finding(item);
+      record.findings.push_back({.id = text_of(finding["id"]),
+                                 .where = attributes_of(finding["where"]),
+                                 .value = finding["value"].value<double>(),
+                                 .unit = text_of(finding["unit"]),
+                                 .limit = finding["limit"].value<double>(),
+                                 .source = Source::kPublished});
+    }
+    result.records.push_back(std::move(record));
+  }
+  return result;
+}
+
+}  // namespace
+
+const std::vector<Reference>& all_references() {
+  static const std::vector<Reference> kAll = [] {
+    std::vector<Reference> all;
+    for (const toml::node& node : entries()) {
+      const Node entry(node);
+      all.push_back({text_of(entry["name"]),
+                     text_of(entry["title"]),
+                     text_of(entry["source"]),
+                     {},
+                     static_cast<bool>(entry["file"])});
+      for (const toml::node& glob : *entry["models"].as_array()) {
+        all.back().models.push_back(glob.ref<std::string>());
+      }
+    }
+    return all;
+  }();
+  return kAll;
+}
+
+const Reference* reference_for(const DeviceInfo& device) {
+  if (flag_at(device.properties, "mig") == true) return nullptr;
+  for (const Reference& reference : all_references()) {
+    for (const std::string& glob : reference.models) {
+      if (fnmatch(glob.c_str(), device.name.c_str(), 0) == 0) return &reference;
+    }
+  }
+  return nullptr;
+}
+
+Result load_reference(const Reference& reference) {
+  const Node entry(entries()[&reference - all_references().data()]);
+  if (!reference.recorded) return published(reference, entry);
+  return result_from_json(embedded("data/references/" + text_of(entry["file"])));
+}
+
+Result open_result(const std::string& name) {
+  const std::string lower = lower_case(name);
+  if (!lower.starts_with("ref:")) return load_result(name);
+  std::vector<std::string> choices;
+  for (const Reference& reference : all_references()) {
+    choices.push_back("ref:" + reference.name);
+    if (choices.back() == lower) return load_reference(reference);
+  }
+  throw UsageError(fmt::format("there is no reference '{}'. The choices are: {}", name,
+                               fmt::join(choices, ", ")));
+}
+
+}  // namespace assay

@@ -1,0 +1,30 @@
+// The results that ship with assay, from data/references/.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "result/result.hpp"
+
+namespace assay {
+
+struct Reference {
+  std::string name;  // As in ref:NAME.
+  std::string title;
+  std::string source;
+  std::vector<std::string> models;  // Globs of the device names that it stands for.
+  bool recorded = false;  // By assay, on one card. Otherwise published, with another's method.
+};
+
+const std::vector<Reference>& all_references();
+
+// The one for this very model, or null. A slice of a card has none.
+const Reference* reference_for(const DeviceInfo& device);
+
+// It has one device.
+Result load_reference(const Reference& reference);
+
+// A result file, or "ref:NAME". Throws UsageError.
+Result open_result(const std::string& name);
+
+}  // namespace assay

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "device/capability.hpp"
+
+namespace assay {
+
+class CacheControl : public Capability {};
+
+}  // namespace assay

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "device/capability.hpp"
+
+namespace assay {
+
+class Collectives : public Capability {};
+
+}  // namespace assay

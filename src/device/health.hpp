@@ -1,0 +1,9 @@
+#pragma once
+
+#include "device/capability.hpp"
+
+namespace assay {
+
+class Health : public Capability {};
+
+}  // namespace assay

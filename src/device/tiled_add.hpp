@@ -1,0 +1,9 @@
+#pragma once
+
+#include "device/capability.hpp"
+
+namespace assay {
+
+class TiledAdd : public Capability {};
+
+}  // namespace assay

@@ -1,0 +1,74 @@
+#include "runner/launcher.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <charconv>
+#include <cstdlib>
+
+#include "result/errors.hpp"
+
+namespace assay {
+namespace {
+
+struct Variables {
+  const char* launcher;
+  const char* rank;
+  const char* size;
+  const char* local_rank;
+  std::array<const char*, 2> job;
+};
+
+// The innermost first: torchrun and mpirun are often started by Slurm, whose variables they pass
+// on.
+constexpr std::array<Variables, 4> kLaunchers{{
+    {"torchrun", "RANK", "WORLD_SIZE", "LOCAL_RANK", {"TORCHELASTIC_RUN_ID", "MASTER_PORT"}},
+    {"mpirun",
+     "OMPI_COMM_WORLD_RANK",
+     "OMPI_COMM_WORLD_SIZE",
+     "OMPI_COMM_WORLD_LOCAL_RANK",
+     {"PMIX_NAMESPACE", "SLURM_JOB_ID"}},
+    {"mpirun", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", {"PMI_JOBID", "SLURM_JOB_ID"}},
+    {"srun",
+     "SLURM_PROCID",
+     "SLURM_STEP_NUM_TASKS",
+     "SLURM_LOCALID",
+     {"SLURM_JOB_ID", "SLURM_STEP_ID"}},
+}};
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+int count(const char* name) {
+  const std::string text = variable(name);
+  int value = -1;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, value).ptr != end || value < 0) {
+    throw UsageError(fmt::format("{} is '{}'; it must be a whole number", name, text));
+  }
+  return value;
+}
+
+}  // namespace
+
+std::optional<Launcher> find_launcher() {
+  for (const Variables& names : kLaunchers) {
+    const bool has_local_rank = !variable(names.local_rank).empty();
+    if (variable(names.rank).empty() || variable(names.size).empty()) continue;
+    // srun sets PMI's rank too, but not MPICH's local one.
+    if (std::string_view(names.rank) == "PMI_RANK" && !has_local_rank) continue;
+    Launcher launcher{names.launcher, count(names.rank), count(names.size),
+                      has_local_rank ? count(names.local_rank) : 0, variable(names.job[0])};
+    if (const std::string more = variable(names.job[1]); !more.empty()) launcher.job += "." + more;
+    if (launcher.rank >= launcher.size) {
+      throw UsageError(fmt::format("{} is {}, but {} is only {}", names.rank, launcher.rank,
+                                   names.size, launcher.size));
+    }
+    return launcher;
+  }
+  return std::nullopt;
+}
+
+}  // namespace assay
