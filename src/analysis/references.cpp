@@ -88,19 +88,19 @@ const Reference* reference_for(const DeviceInfo& device) {
   return nullptr;
 }
 
-Result load_reference(const Reference& reference) {
+Result load_reference(const Reference& reference, Samples samples) {
   const Node entry(entries()[&reference - all_references().data()]);
   if (!reference.recorded) return published(reference, entry);
-  return result_from_json(embedded("data/references/" + text_of(entry["file"])));
+  return result_from_json(embedded("data/references/" + text_of(entry["file"])), samples);
 }
 
-Result open_result(const std::string& name) {
+Result open_result(const std::string& name, Samples samples) {
   const std::string lower = lower_case(name);
-  if (!lower.starts_with("ref:")) return load_result(name);
+  if (!lower.starts_with("ref:")) return load_result(name, samples);
   std::vector<std::string> choices;
   for (const Reference& reference : all_references()) {
     choices.push_back("ref:" + reference.name);
-    if (choices.back() == lower) return load_reference(reference);
+    if (choices.back() == lower) return load_reference(reference, samples);
   }
   throw UsageError(fmt::format("there is no reference '{}'. The choices are: {}", name,
                                fmt::join(choices, ", ")));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "result/result.hpp"
+#include "result/json.hpp"
 
 namespace assay {
 
@@ -22,9 +22,9 @@ const std::vector<Reference>& all_references();
 const Reference* reference_for(const DeviceInfo& device);
 
 // It has one device.
-Result load_reference(const Reference& reference);
+Result load_reference(const Reference& reference, Samples samples = Samples::kRead);
 
 // A result file, or "ref:NAME". Throws UsageError.
-Result open_result(const std::string& name);
+Result open_result(const std::string& name, Samples samples = Samples::kRead);
 
 }  // namespace assay

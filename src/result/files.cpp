@@ -49,10 +49,10 @@ std::string read_file(const fs::path& path) {
   return text;
 }
 
-Result load_result(const fs::path& path) {
+Result load_result(const fs::path& path, Samples samples) {
   const std::string text = read_file(path);
   try {
-    Result result = result_from_json(text);
+    Result result = result_from_json(text, samples);
     std::set<std::string> devices;
     for (const DeviceInfo& device : result.devices) devices.insert(device.id);
     if (devices.empty()) throw UsageError("it lists no device");

@@ -5,14 +5,14 @@
 #include <string>
 #include <string_view>
 
-#include "result/result.hpp"
+#include "result/json.hpp"
 
 namespace assay {
 
 // A user's file, of at most 256 MiB.
 std::string read_file(const std::filesystem::path& path);
 
-Result load_result(const std::filesystem::path& path);
+Result load_result(const std::filesystem::path& path, Samples samples = Samples::kRead);
 
 // `--out` must not name a file that the same command reads.
 void refuse_overwriting(const std::filesystem::path& input, const std::filesystem::path& out);

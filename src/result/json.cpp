@@ -7,14 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "result/errors.hpp"
+#include "result/json_tree.hpp"
 
 namespace assay {
 namespace {
-
-// Keys come out sorted. The variant that keeps their order takes quadratic time on large objects.
-using Json = nlohmann::json;
-
-constexpr int kMaxDepth = 64;
 
 // Each type lists its fields once, for writing and for reading. Only a required field must be there
 // to read; only an optional one is left out when it has its default value.
@@ -215,30 +211,35 @@ void read(const Json& json, T& value) {
   }
 }
 
-void refuse_deep_nesting(std::string_view text) {
+// Refuses deep nesting before anything is built. Gives the text with nothing in the arrays that
+// follow the key `unread`, or "" if there are none.
+std::string screen(std::string_view text, std::string_view unread) {
+  constexpr int kMaxDepth = 64;
+  std::string kept;
+  std::string_view key;
+  std::size_t copied = 0;
   int depth = 0;
-  bool in_string = false;
+  int unread_depth = -1;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '"') in_string = !in_string;
-    if (in_string) {
-      if (text[i] == '\\') ++i;
-    } else if (text[i] == ']' || text[i] == '}') {
-      --depth;
-    } else if ((text[i] == '[' || text[i] == '{') && ++depth > kMaxDepth) {
-      throw UsageError(fmt::format("it nests more than {} levels deep", kMaxDepth));
+    if (text[i] == '"') {
+      const std::size_t start = i;
+      for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
+      key = text.substr(start, i + 1 - start);
+    } else if (text[i] == '[' || text[i] == '{') {
+      if (++depth > kMaxDepth) {
+        throw UsageError(fmt::format("it nests more than {} levels deep", kMaxDepth));
+      }
+      if (text[i] == '[' && unread_depth < 0 && !unread.empty() && key == unread) {
+        kept += text.substr(copied, i + 1 - copied);
+        unread_depth = depth;
+      }
+    } else if ((text[i] == ']' || text[i] == '}') && depth-- == unread_depth) {
+      copied = i;
+      unread_depth = -1;
+      key = {};
     }
   }
-}
-
-Json parse(std::string_view text) {
-  refuse_deep_nesting(text);
-  try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    throw UsageError(
-        fmt::format("it is not JSON, or is cut short: {}", cause.substr(cause.find(' ') + 1, 200)));
-  }
+  return kept.empty() || unread_depth >= 0 ? "" : kept.append(text.substr(copied));
 }
 
 std::string dump(const Json& json) {
@@ -247,14 +248,26 @@ std::string dump(const Json& json) {
 
 }  // namespace
 
+Json parse_json(std::string_view text, std::string_view unread) {
+  const std::string kept = screen(text, unread);
+  try {
+    return Json::parse(kept.empty() ? text : kept);
+  } catch (const Json::exception& error) {
+    if (!kept.empty()) return parse_json(text);  // For the true line and column.
+    const std::string_view cause = error.what();
+    throw UsageError(
+        fmt::format("it is not JSON, or is cut short: {}", cause.substr(cause.find(' ') + 1, 200)));
+  }
+}
+
 std::string to_json(const Result& result) {
   Writer<Result> writer{result, {{"schema", kSchemaVersion}}};
   fields(writer, static_cast<Result*>(nullptr));
   return dump(writer.json);
 }
 
-Result result_from_json(std::string_view text) {
-  const Json json = parse(text);
+Result result_from_json(std::string_view text, Samples samples) {
+  const Json json = parse_json(text, samples == Samples::kLeaveOut ? "\"series\"" : "");
   if (!json.contains("schema") || !json["schema"].is_number_unsigned() || json["schema"] == 0) {
     throw UsageError("it is not an assay result: it has no \"schema\" number");
   }

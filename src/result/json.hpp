@@ -14,8 +14,11 @@ constexpr int kSchemaVersion = 1;
 // The text of a result file. What is not finite becomes null.
 std::string to_json(const Result& result);
 
+// Samples are most of a file, and what uses only its findings need not read them.
+enum class Samples { kRead, kLeaveOut };
+
 // Throws UsageError with the cause.
-Result result_from_json(std::string_view text);
+Result result_from_json(std::string_view text, Samples samples = Samples::kRead);
 
 // Named arrays of flat objects, for the commands that list things.
 using Listing = std::map<std::string, std::vector<Attributes>>;
