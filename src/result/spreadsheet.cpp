@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include "result/errors.hpp"
 #include "result/text.hpp"
@@ -123,6 +124,16 @@ std::int64_t parse_whole_number(std::string_view written, char separator) {
     throw UsageError(fmt::format("'{}' is not a whole number written out, such as 4096", written));
   }
   return number;
+}
+
+std::string plain_dtype(std::string_view written) {
+  static const std::map<std::string, std::string> kOtherNames = {
+      {"float64", "fp64"}, {"double", "fp64"},   {"float32", "fp32"},
+      {"float", "fp32"},   {"float16", "fp16"},  {"half", "fp16"},
+      {"e4m3", "fp8"},     {"bfloat16", "bf16"}, {"float8_e4m3fn", "fp8"}};
+  std::string name = lower_case(written);
+  if (name.starts_with("torch.")) name.erase(0, name.find('.') + 1);
+  return kOtherNames.contains(name) ? kOtherNames.at(name) : name;
 }
 
 }  // namespace assay

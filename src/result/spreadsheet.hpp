@@ -21,4 +21,7 @@ std::vector<CsvRow> split_csv(std::string_view text, char separator);
 // next, so it is refused; so is "32,000", unless commas also separate the cells. Throws UsageError.
 std::int64_t parse_whole_number(std::string_view written, char separator);
 
+// "fp16" for "Half" or "torch.float16". A name that it does not know is only put in lower case.
+std::string plain_dtype(std::string_view written);
+
 }  // namespace assay
