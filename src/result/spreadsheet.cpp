@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <optional>
 
 #include "result/errors.hpp"
 #include "result/text.hpp"
@@ -86,6 +87,22 @@ std::string without_exponent(std::string_view text) {
          plain.substr(2 + exponent, at - 2 - exponent) + "0000";
 }
 
+// Empty if the number cannot be read with this decimal mark.
+std::optional<double> read_real(std::string_view number, char mark) {
+  const bool negative = number.starts_with('-');
+  if (negative || number.starts_with('+')) number.remove_prefix(1);
+  const std::size_t end =
+      std::min(number.find_first_of(std::string{mark, 'e', 'E'}), number.size());
+  std::string plain = ungrouped(number.substr(0, end));
+  if (plain.find_first_not_of(kDigits) != std::string::npos) return std::nullopt;
+  const bool fraction = end < number.size() && number[end] == mark;
+  plain.append(fraction ? "." : "").append(number.substr(fraction ? end + 1 : end));
+  double value = 0;
+  const auto parsed = std::from_chars(plain.data(), plain.data() + plain.size(), value);
+  if (parsed.ec != std::errc() || parsed.ptr != plain.data() + plain.size()) return std::nullopt;
+  return negative ? -value : value;
+}
+
 }  // namespace
 
 std::vector<CsvRow> split_csv(std::string_view text, char separator) {
@@ -124,6 +141,43 @@ std::int64_t parse_whole_number(std::string_view written, char separator) {
     throw UsageError(fmt::format("'{}' is not a whole number written out, such as 4096", written));
   }
   return number;
+}
+
+bool is_remark(const CsvRow& row) {
+  if (row.cells.size() == 1) return row.cells[0].starts_with('#');
+  const std::string label = lower_case(row.cells[0]);
+  return label == "total" || label == "totals" || label == "subtotal" || label == "grand total";
+}
+
+Amount split_amount(std::string_view cell) {
+  std::size_t end = std::min(cell.find_first_not_of("0123456789+-.,' "), cell.size());
+  if (end + 1 < cell.size() && (cell[end] == 'e' || cell[end] == 'E')) {
+    const std::size_t last = std::min(cell.find_first_not_of("0123456789+-", end + 1), cell.size());
+    if (last > end + 1) end = last;
+  }
+  return {trim(cell.substr(0, end)), trim(cell.substr(end))};
+}
+
+void NumberStyle::learn_from(std::string_view cell) {
+  const std::string_view number = split_amount(cell).number;
+  const bool with_point = read_real(number, '.').has_value();
+  const bool with_comma = read_real(number, ',').has_value();
+  saw_point_ |= with_point && !with_comma;
+  saw_comma_ |= with_comma && !with_point;
+}
+
+double NumberStyle::parse(std::string_view number) const {
+  const auto with_point = read_real(number, '.');
+  const auto with_comma = read_real(number, ',');
+  if (!with_point && !with_comma) throw UsageError(fmt::format("'{}' is not a number", number));
+  if (!with_point) return *with_comma;
+  if (!with_comma || with_point == with_comma) return *with_point;
+  if (saw_point_ != saw_comma_) return saw_point_ ? *with_point : *with_comma;
+  if (!saw_comma_ && separator_ == ',') return *with_point;
+  throw UsageError(
+      fmt::format("'{}' may mean {} or {}: write it without a mark between thousands, or with four "
+                  "decimals",
+                  number, *with_point, *with_comma));
 }
 
 std::string plain_dtype(std::string_view written) {

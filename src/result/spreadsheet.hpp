@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "result/errors.hpp"
+
 namespace assay {
 
 struct CsvRow {
@@ -20,6 +22,43 @@ std::vector<CsvRow> split_csv(std::string_view text, char separator);
 // "4096", "4096.00", "4.096e+03", "4,096", "4 096". "32.000" is 32 in one country and 32,000 in the
 // next, so it is refused; so is "32,000", unless commas also separate the cells. Throws UsageError.
 std::int64_t parse_whole_number(std::string_view written, char separator);
+
+// A comment, or the sums that a spreadsheet puts below its columns.
+bool is_remark(const CsvRow& row);
+
+// Puts `place` in front of whatever `read` complains of.
+template <class Read>
+auto located(const std::string& place, Read read) {
+  try {
+    return read();
+  } catch (const UsageError& error) {
+    throw UsageError(place + ": " + error.what());
+  }
+}
+
+// A number as it is written, and what follows it: "1 234,5" and "ms".
+struct Amount {
+  std::string_view number;
+  std::string_view unit;
+};
+Amount split_amount(std::string_view cell);
+
+// Reads one file's numbers. "1.234" is a thousand times as much in one country as in the next, so
+// the file's other numbers decide; failing those, commas between cells mean a decimal point.
+class NumberStyle {
+ public:
+  explicit NumberStyle(char separator) : separator_(separator) {}
+
+  void learn_from(std::string_view cell);
+
+  // Takes an Amount's number. Throws UsageError if it is none, or is ambiguous.
+  double parse(std::string_view number) const;
+
+ private:
+  char separator_;
+  bool saw_point_ = false;  // As a decimal mark.
+  bool saw_comma_ = false;
+};
 
 // "fp16" for "Half" or "torch.float16". A name that it does not know is only put in lower case.
 std::string plain_dtype(std::string_view written);
