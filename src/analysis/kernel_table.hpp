@@ -1,0 +1,32 @@
+// Users' kernels, from a table of their own or from Nsight Compute.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/roofline.hpp"
+
+namespace assay {
+
+struct KernelTable {
+  std::vector<KernelWork> kernels;
+  std::set<std::string> architectures;  // That they were profiled on, where the file says.
+  std::vector<std::string> notes;       // What the file lacks, with the remedy.
+};
+
+// For a row that names none.
+struct KernelDefaults {
+  std::string precision = "fp32";
+  std::string level = "dram";
+};
+
+// Either kind of file. Throws UsageError with the line and the cause.
+KernelTable parse_kernel_table(std::string_view text, const KernelDefaults& defaults);
+
+// `ncu --csv`, with or without `--page raw`. Empty if the text is no such export.
+std::optional<KernelTable> parse_nsight_export(std::string_view text);
+
+}  // namespace assay
