@@ -1,0 +1,204 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "cli/measured.hpp"
+#include "report/datasheet.hpp"
+#include "report/lessons.hpp"
+#include "report/models.hpp"
+#include "result/embedded.hpp"
+#include "result/files.hpp"
+#include "result/text.hpp"
+#include "runner/interrupt.hpp"
+#include "runner/run.hpp"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kRecording = "ref:h100";
+constexpr std::array kSources = {"run", "vecadd_minimal.cu", "vecadd_minimal.cpp",
+                                 "vecadd_tiled.cu", "vecadd_tiled.cpp"};
+
+struct LearnArguments {
+  std::string lesson;
+  std::string device;
+  std::string from;
+  bool copy = false;
+  Format format = Format::kText;
+};
+
+std::int64_t number_of(const Lesson& lesson) { return &lesson - all_lessons().data() + 1; }
+
+Attributes lesson_row(const Lesson& lesson) {
+  return {{"lesson", number_of(lesson)},
+          {"name", lesson.name},
+          {"title", lesson.title},
+          {"question", lesson.question},
+          {"needs_gpu", lesson.needs_gpu},
+          {"probes", fmt::format("{}", fmt::join(lesson.probes, " "))}};
+}
+
+Answer contents() {
+  Answer answer{.columns = {"lesson", "name", "title", "question", "needs_gpu", "probes"}};
+  Table table{{"", "Lesson", "Question", "Runs on"}, "rlll"};
+  for (const Lesson& lesson : all_lessons()) {
+    answer.rows.push_back(lesson_row(lesson));
+    table.rows.push_back({std::to_string(number_of(lesson)), lesson.name, lesson.question,
+                          lesson.needs_gpu ? "GPU" : "GPU or CPU"});
+  }
+  answer.lists["lessons"] = answer.rows;
+  answer.document = {table,
+                     Paragraph{"Start with 'assay learn 1'. Each lesson measures your own "
+                               "device; one that needs a GPU uses a recording if you have none."}};
+  return answer;
+}
+
+const Lesson& find_lesson(const std::string& name) {
+  std::vector<std::string> names;
+  for (const Lesson& lesson : all_lessons()) {
+    if (lower_case(name) == lesson.name || name == std::to_string(number_of(lesson))) return lesson;
+    names.push_back(lesson.name);
+  }
+  throw UsageError(fmt::format("there is no lesson '{}'. The choices are: 1 to {}, or {}", name,
+                               names.size(), fmt::join(names, ", ")));
+}
+
+// A file that is there already may hold a learner's work, and stays.
+void copy_sources() {
+  namespace fs = std::filesystem;
+  if (std::error_code error; fs::create_directories("lessons", error), error) {
+    throw UsageError("cannot create 'lessons' here: " + error.message());
+  }
+  for (const std::string name : kSources) {
+    const std::string path = "lessons/" + name;
+    const bool kept = fs::exists(fs::symlink_status(path));
+    if (!kept) replace_file(path, embedded(path));
+    if (!kept && name == "run") fs::permissions(path, fs::perms::owner_exec, fs::perm_options::add);
+    say((kept ? "Kept " : "Wrote ") + path);
+  }
+}
+
+struct Experiment {
+  Measured measured;
+  std::string origin;  // A sentence.
+  bool recorded = true;
+  int status = kFine;
+};
+
+Experiment experiment_for(const Lesson& lesson, const LearnArguments& given,
+                          const Invocation& invocation) {
+  const Catalog& catalog = invocation.toolbox.catalog;
+  if (!given.from.empty()) {
+    const Measured saved = open_measured(given.from, given.device, catalog);
+    return {saved, fmt::format("These figures are from {}, a recording of {}.", given.from,
+                               saved.device.name)};
+  }
+  Run run{.command = invocation.words};
+  catch_interrupts();
+  run.devices =
+      choose_devices(invocation.toolbox.backends, given.device, run.timeout_seconds).devices;
+  if (run.devices.size() > 1) throw UsageError("a lesson runs on one device");
+  const DeviceInfo& device = run.devices.at(0).info;
+  if (lesson.needs_gpu && text_at(device.properties, "kind") != "gpu") {
+    const Measured saved = open_measured(std::string(kRecording), "", catalog);
+    return {saved, fmt::format("This lesson needs a GPU, and {}. So these figures are not your "
+                               "machine's: they are from a recording of {} that ships with assay.",
+                               given.device.empty() ? "none was found" : device.id + " is none",
+                               saved.device.name)};
+  }
+  run.tasks = plan_tasks(catalog, lesson.probes, Profile::kStandard, lesson.settings);
+  check_tasks(run.tasks, device);
+  run.file = default_result_path(run.devices);
+  const Result result = execute(run, catalog);
+  for (const std::string& line : troubles(result)) say(line);
+  say("Saved " + run.file.string());
+  return {{result, device},
+          fmt::format("These figures were measured just now on {} ({}).", device.name, device.id),
+          false,
+          exit_status(run, result)};
+}
+
+Answer lesson_answer(const Lesson& lesson, const Experiment& done, const Document& explanation) {
+  Answer answer{{Heading{fmt::format("Lesson {} of {}: {}", number_of(lesson), all_lessons().size(),
+                                     lesson.title)},
+                 Paragraph{lesson.question}, Paragraph{lesson.experiment + " " + done.origin}},
+                lesson_row(lesson)};
+  answer.document.insert(answer.document.end(), explanation.begin(), explanation.end());
+  answer.document.insert(answer.document.end(),
+                         {Paragraph{"What to change:"}, Bullets{lesson.suggestions, '-'}});
+  const auto names_source = [](const std::string& text) {
+    return text.find("lessons/") != std::string::npos;
+  };
+  if (std::ranges::any_of(lesson.suggestions, names_source) &&
+      !std::filesystem::exists("lessons/run")) {
+    answer.document.emplace_back(Paragraph{"'assay learn --copy' puts the folder lessons/ here."});
+  }
+  if (&lesson != &all_lessons().back()) {
+    answer.document.emplace_back(
+        Paragraph{fmt::format("Next: assay learn {}", number_of(lesson) + 1)});
+  }
+  answer.figures["device"] = done.measured.device.name;
+  answer.figures["recorded"] = done.recorded;
+  answer.figures["text"] = to_terminal(answer.document);
+
+  answer.columns = {"id", "where", "value", "unit"};
+  for (const Record& record : done.measured.result.records) {
+    if (record.device != done.measured.device.id) continue;
+    if (std::ranges::count(lesson.probes, record.probe) == 0) continue;
+    for (const Finding& finding : record.findings) {
+      if (finding.source == Source::kReported) continue;
+      answer.rows.push_back({{"id", finding.id},
+                             {"where", to_text(finding.where)},
+                             {"value", finding.value ? Scalar(*finding.value) : Scalar()},
+                             {"unit", finding.unit}});
+    }
+  }
+  answer.lists["findings"] = answer.rows;
+  return answer;
+}
+
+int learn(const LearnArguments& given, const Invocation& invocation) {
+  if (given.lesson.empty() && !(given.from + given.device).empty()) {
+    throw UsageError("--from and --device need a lesson, as in 'assay learn 1'");
+  }
+  const Lesson* lesson = given.lesson.empty() ? nullptr : &find_lesson(given.lesson);
+  if (given.copy) copy_sources();
+  if (lesson == nullptr) {
+    if (!given.copy) print(render(contents(), given.format));
+    return kFine;
+  }
+  const Experiment done = experiment_for(*lesson, given, invocation);
+  if (done.status == kWasInterrupted || done.status == kVerdict) return done.status;
+  const auto& [result, device] = done.measured;
+  Evidence evidence{result, device, sheet_of(result, device.id)};
+  try {
+    print(render(lesson_answer(*lesson, done, lesson->explain(evidence)), given.format));
+  } catch (const Unavailable& missing) {
+    if (done.recorded) {
+      throw UsageError(fmt::format("the recording has no {}. This lesson needs: assay run {}",
+                                   missing.what(), fmt::join(lesson->probes, " ")));
+    }
+    throw Unavailable(
+        fmt::format("the experiment gave no {}. To read the lesson from a recording, "
+                    "add --from {}",
+                    missing.what(), kRecording));
+  }
+  if (done.recorded && given.format == Format::kCsv) say(done.origin);
+  return done.status;
+}
+
+}  // namespace
+
+Command learn_command(const Invocation& invocation) {
+  const auto given = std::make_shared<LearnArguments>();
+  return {
+      "learn",
+      "Take a short lesson, with experiments on your own device",
+      {{"lesson", &given->lesson, "LESSON", "Its number or name (default: list them)"},
+       {"--device", &given->device, "ID", "As for run; or with --from, one of the file's"},
+       {"--from", &given->from, "FILE", "Explain a result file or ref:NAME, and measure nothing"},
+       {"--copy", &given->copy, "", "Write the lessons' sources to ./lessons, keeping any there"},
+       format_option(given->format)},
+      [given, &invocation] { return learn(*given, invocation); }};
+}
+
+}  // namespace assay
