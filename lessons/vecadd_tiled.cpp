@@ -28,7 +28,7 @@ void add(const float* a, const float* b, float* c, long thread) {
       std::copy_n(b + tile, count, near_b.begin());
       std::atomic_signal_fence(std::memory_order_seq_cst);  // Keeps the compiler from skipping it.
       // One request for each line of the next tile. Nothing waits for them.
-      for (long i = tile + kTile; kPrefetch && i < std::min(tile + 2 * kTile, end); i += kLine) {
+      for (long i = tile + kTile; i < std::min(tile + 2 * kTile, end) && kPrefetch; i += kLine) {
         __builtin_prefetch(a + i);
         __builtin_prefetch(b + i);
       }

@@ -92,10 +92,9 @@ const SmLimits& sm_limits(std::string_view architecture) {
 std::optional<BlockShape> block_shape(const Attributes& where, std::optional<double> threads) {
   const double registers = number_at(where, "registers").value_or(0);
   const double shared = number_at(where, "shared").value_or(-1);
-  if (!(threads >= 1 && threads < 1e6 && registers >= 1 && registers < 1e6 && shared >= 0 &&
-        shared < 1e9)) {
-    return std::nullopt;
-  }
+  const bool possible = threads >= 1 && threads < 1e6 && registers >= 1 && registers < 1e6 &&
+                        shared >= 0 && shared < 1e9;
+  if (!possible) return std::nullopt;
   return BlockShape{static_cast<int>(*threads), static_cast<int>(registers),
                     static_cast<Bytes>(shared)};
 }
@@ -161,7 +160,7 @@ std::vector<BlockShape> nearest_gains(const SmLimits& sm, const BlockShape& bloc
   std::erase_if(resized, no_gain);
   if (!resized.empty()) gains.push_back(std::ranges::min(resized, {}, by_distance));
   std::erase_if(gains, no_gain);
-  std::ranges::stable_sort(gains, {}, by_distance);
+  std::ranges::sort(gains, {}, by_distance);
   return gains;
 }
 

@@ -1,6 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <array>
+
 #include "cli/measured.hpp"
 #include "report/datasheet.hpp"
 #include "report/lessons.hpp"

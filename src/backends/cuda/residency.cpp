@@ -56,7 +56,7 @@ class CudaResidency final : public assay::Residency {
     check(cudaMemcpy(census, &blank, sizeof(blank), cudaMemcpyHostToDevice),
           "copying to the device");
     int stay_ns = kStayNs;
-    std::array<void*, 2> arguments = {&census, &stay_ns};
+    std::array<void*, 2> arguments = {static_cast<void*>(&census), &stay_ns};
     const int blocks = attribute(cudaDevAttrMultiProcessorCount) * kBlocksOffered;
     const cudaError_t launch = cudaLaunchKernel(address_of(kernel), blocks, threads,
                                                 arguments.data(), scratchpad, nullptr);
