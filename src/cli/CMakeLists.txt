@@ -5,3 +5,4 @@ target_link_libraries(assay_cli PUBLIC assay_report assay_runner assay_workbench
 
 add_executable(assay main.cpp)
 target_link_libraries(assay PRIVATE assay_backends assay_cli)
+embed_glob(lessons/run lessons/*.cpp lessons/*.cu)

@@ -12,9 +12,13 @@
 
 namespace assay {
 
+Command concurrency_command(const Invocation& invocation);
 Command devices_command(const Invocation& invocation);
+Command learn_command(const Invocation& invocation);
 Command list_command(const Invocation& invocation);
+Command occupancy_command(const Invocation& invocation);
 Command report_command(const Invocation& invocation);
+Command roofline_command(const Invocation& invocation);
 Command run_command(const Invocation& invocation);
 Command sass_command(const Invocation& invocation);
 
@@ -24,7 +28,11 @@ std::vector<Command> all_commands(const Invocation& invocation) {
   commands.push_back(devices_command(invocation));
   commands.push_back(list_command(invocation));
   commands.push_back(report_command(invocation));
+  commands.push_back(roofline_command(invocation));
+  commands.push_back(occupancy_command(invocation));
+  commands.push_back(concurrency_command(invocation));
   commands.push_back(sass_command(invocation));
+  commands.push_back(learn_command(invocation));
   return commands;
 }
 

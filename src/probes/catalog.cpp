@@ -24,6 +24,9 @@ Probe memory_l2_map();
 Probe memory_latency();
 Probe memory_lines();
 Probe memory_tlb();
+Probe model_concurrency();
+Probe model_occupancy();
+Probe model_roofline();
 Probe pipeline_divergence();
 Probe pipeline_icache();
 Probe pipeline_instructions();
@@ -55,6 +58,9 @@ Catalog all_probes() {
       link_peer(),
       link_cores(),
       elementwise_bandwidth(),
+      model_occupancy(),
+      model_concurrency(),
+      model_roofline(),
       compute_peak(),
       gemm_burst(),
       gemm_sustained(),

@@ -7,12 +7,13 @@ Section elementwise_section();
 Section gemm_section();
 Section instruction_section();
 Section link_section();
+Section model_section();
 Section pipeline_section();
 Section structure_section();
 
 std::vector<Section> all_sections() {
-  return {gemm_section(),      elementwise_section(), access_section(),     link_section(),
-          structure_section(), pipeline_section(),    instruction_section()};
+  return {gemm_section(),      elementwise_section(), access_section(),      link_section(),
+          structure_section(), pipeline_section(),    instruction_section(), model_section()};
 }
 
 }  // namespace assay

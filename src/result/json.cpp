@@ -280,8 +280,10 @@ Result result_from_json(std::string_view text, Samples samples) {
   return result;
 }
 
-std::string to_json(const Listing& listing) {
-  Json json = Json::object();
+std::string to_json(const Listing& listing) { return to_json({}, listing); }
+
+std::string to_json(const Attributes& figures, const Listing& listing) {
+  Json json = write(figures);
   for (const auto& [name, rows] : listing) json[name] = write(rows);
   return dump(json);
 }

@@ -24,4 +24,7 @@ Result result_from_json(std::string_view text, Samples samples = Samples::kRead)
 using Listing = std::map<std::string, std::vector<Attributes>>;
 std::string to_json(const Listing& listing);
 
+// The same, after some figures at the top level.
+std::string to_json(const Attributes& figures, const Listing& listing);
+
 }  // namespace assay

@@ -12,6 +12,7 @@
 #include "device/gemm.hpp"
 #include "device/instruction_timing.hpp"
 #include "device/layout_chase.hpp"
+#include "device/load_sweeps.hpp"
 #include "device/peak_math.hpp"
 #include "device/pointer_chase.hpp"
 #include "device/streaming.hpp"
@@ -28,5 +29,6 @@ std::unique_ptr<CoreLinks> make_core_links(const Topology& topology);
 std::unique_ptr<Elementwise> make_elementwise(const Topology& topology);
 std::unique_ptr<LayoutChase> make_layout_chase(const Topology& topology);
 std::unique_ptr<InstructionTiming> make_instruction_timing(const Topology& topology);
+std::unique_ptr<LoadSweeps> make_load_sweeps(const Topology& topology);
 
 }  // namespace assay::cpu

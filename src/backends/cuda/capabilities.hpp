@@ -12,10 +12,12 @@
 #include "device/kernel_launcher.hpp"
 #include "device/launching.hpp"
 #include "device/layout_chase.hpp"
+#include "device/load_sweeps.hpp"
 #include "device/patched_code.hpp"
 #include "device/peak_math.hpp"
 #include "device/peer_links.hpp"
 #include "device/pointer_chase.hpp"
+#include "device/residency.hpp"
 #include "device/scratchpad.hpp"
 #include "device/streaming.hpp"
 
@@ -37,5 +39,7 @@ std::unique_ptr<PeerLinks> make_peer_links();
 std::unique_ptr<LayoutChase> make_layout_chase();
 std::unique_ptr<InstructionTiming> make_instruction_timing();
 std::unique_ptr<Scratchpad> make_scratchpad();
+std::unique_ptr<LoadSweeps> make_load_sweeps();
+std::unique_ptr<assay::Residency> make_residency();
 
 }  // namespace assay::cuda

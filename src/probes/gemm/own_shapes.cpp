@@ -25,24 +25,8 @@ struct Columns {
   bool operator==(const Columns&) const = default;
 };
 
-// Puts `place` in front of whatever `read` complains of.
-template <class Read>
-auto located(const std::string& place, Read read) {
-  try {
-    return read();
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("{}: {}", place, error.what()));
-  }
-}
-
 std::string parse_dtype(const std::string& cell) {
-  static const std::map<std::string, std::string> kOtherNames = {
-      {"float64", "fp64"}, {"double", "fp64"},   {"float32", "fp32"},
-      {"float", "fp32"},   {"float16", "fp16"},  {"half", "fp16"},
-      {"e4m3", "fp8"},     {"bfloat16", "bf16"}, {"float8_e4m3fn", "fp8"}};
-  std::string name = lower_case(cell);
-  if (name.starts_with("torch.")) name.erase(0, name.find('.') + 1);
-  if (kOtherNames.contains(name)) return kOtherNames.at(name);
+  std::string name = plain_dtype(cell);
   if (name.empty() || std::ranges::count(kGemmTypes, name, &GemmType::dtype) > 0) return name;
   std::vector<std::string_view> valid(kGemmTypes.size());
   std::ranges::transform(kGemmTypes, valid.begin(), &GemmType::dtype);
@@ -85,13 +69,6 @@ std::optional<Columns> as_header(const CsvRow& row) {
   };
   return Columns{{*column("m"), *column("n"), *column("k")},
                  named.contains("dtype") ? column("dtype") : column("type")};
-}
-
-// A comment, or the sums that a spreadsheet puts below its columns.
-bool is_remark(const CsvRow& row) {
-  if (row.cells.size() == 1) return row.cells[0].starts_with('#');
-  const std::string label = lower_case(row.cells[0]);
-  return label == "total" || label == "totals" || label == "subtotal" || label == "grand total";
 }
 
 struct Layout {
