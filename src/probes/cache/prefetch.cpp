@@ -1,0 +1,264 @@
+// Reads a buffer that L2 could hold, from empty caches, with and without prefetching it first.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/findings.hpp"
+#include "probes/cache/cmo_csv.hpp"
+#include "probes/cache/costs.hpp"
+#include "probes/points.hpp"
+#include "probes/probe.hpp"
+#include "result/units.hpp"
+
+namespace assay {
+namespace {
+
+constexpr std::array kWays = {Preparation::kNone, Preparation::kHost, Preparation::kDevice,
+                              Preparation::kWarm};
+
+// The ways take turns, so that a drift of the clock meets them all alike.
+constexpr int kLoopsInTurn = 25;
+constexpr int kMostRounds = 256;
+
+void check_shape(const Attributes& params, const DeviceInfo& device) {
+  const auto units = number_at(device.properties, "units");
+  if (units && number_at(params, "blocks") > units) {
+    throw UsageError(fmt::format("all blocks must run at once, one on each {}, and {} has {}",
+                                 text_at(device.properties, "unit_name"), device.id, *units));
+  }
+  auto l2 = number_at(device.properties, "l2_size");
+  if (l2 && text_at(device.properties, "kind") == "cpu") *l2 *= units.value_or(1);
+  if (l2 && number_at(params, "size") > l2) {
+    throw UsageError(
+        fmt::format("the buffer must fit in L2, of which {} has {}", device.id, format_size(*l2)));
+  }
+  for (const char* name : {"size", "copy"}) {
+    if (static_cast<Bytes>(number_at(params, name).value_or(0)) % kCacheGranule != 0) {
+      throw UsageError(fmt::format("{} must be a multiple of {} bytes", name, kCacheGranule));
+    }
+  }
+  const std::string dtype = text_at(params, "dtype");
+  if (std::ranges::count(kElementTypes, dtype, &ElementType::dtype) == 0) {
+    throw UsageError(
+        fmt::format("dtype takes one type, not '{}': sweeps=dtype reads them all", dtype));
+  }
+}
+
+// `owners` remembers whose files each name stands for.
+auto make_check() {
+  return [owners = std::map<std::filesystem::path, std::string>()](
+             const Attributes& params, const DeviceInfo& device) mutable {
+    check_shape(params, device);
+    const std::string folder = text_at(params, "cmo_csv");
+    if (folder.empty()) return;
+    const auto owner = owners.emplace(prepare_cmo_files(folder, device), device.id).first;
+    if (owner->second != device.id) {
+      throw UsageError(fmt::format("cmo_csv would give {} and {} the same files: run them apart",
+                                   owner->second, device.id));
+    }
+  };
+}
+
+struct Step {
+  std::string sweep;
+  CacheRead read;
+};
+
+// The key of `where` that a sweep varies.
+std::string varied_in(const std::string& sweep) { return sweep == "size" ? "bytes" : sweep; }
+
+// Each sweep varies one thing about the headline's read.
+std::vector<Step> steps_of(const CacheShape& shape, const Attributes& params) {
+  CacheRead base = shape.usual_read();
+  if (const auto size = number_at(params, "size")) base.size = static_cast<Bytes>(*size);
+  if (const auto copy = number_at(params, "copy")) base.copy = static_cast<Bytes>(*copy);
+  if (const int blocks = count_at(params, "blocks"); blocks > 0) base.blocks = blocks;
+  base.type = *std::ranges::find(kElementTypes, text_at(params, "dtype"), &ElementType::dtype);
+
+  std::vector<Step> steps{{"none", base}};
+  const auto add = [&](const char* sweep, auto CacheRead::*member, auto value) {
+    if (!chosen(params, "sweeps", sweep)) return;
+    steps.push_back({sweep, base});
+    steps.back().read.*member = value;
+  };
+  for (Bytes size = whole_granules(shape.usual_read().size / 32, 1_KiB); size < shape.size;
+       size *= 2) {
+    add("size", &CacheRead::size, size);
+  }
+  for (int blocks = 1; blocks < 2 * shape.blocks; blocks *= 2) {
+    add("blocks", &CacheRead::blocks, std::min(blocks, shape.blocks));
+  }
+  for (Bytes copy = kCacheGranule; copy < 2 * base.part(); copy *= 2) {
+    add("copy", &CacheRead::copy, copy);
+  }
+  for (const ElementType& type : kElementTypes) add("dtype", &CacheRead::type, type);
+  return steps;
+}
+
+void measure_read(CacheControl& cache, const Step& step, double done, Recorder& out) {
+  const CacheRead& read = step.read;
+  Attributes where{{"sweep", step.sweep},
+                   {"bytes", read.size},
+                   {"blocks", std::int64_t{read.blocks}},
+                   {"copy", read.copy},
+                   {"dtype", std::string(read.type.dtype)}};
+  const std::string axis = step.sweep == "blocks" || step.sweep == "copy" ? step.sweep : "bytes";
+  const double x = number_at(where, axis).value();
+  where.erase(axis);
+  for (int left = count_at(out.params(), "loops"); left > 0; left -= kLoopsInTurn) {
+    for (const Preparation way : kWays) {
+      out.step(fmt::format("reading {} in {} blocks", format_size(read.size), read.blocks), done);
+      const std::vector<Sample> samples = cache.read(read, way, std::min(left, kLoopsInTurn));
+      if (samples.empty()) continue;
+      out.add_rates({std::string(name_of(way)), where, axis == "blocks" ? "1" : "B", "B/s"}, x,
+                    samples);
+    }
+  }
+}
+
+// The gain is greatest where computing on a tile takes about as long as loading it. Well past
+// that, there is little left to hide.
+void measure_overlap(CacheControl& cache, double done, Recorder& out) {
+  double first_seconds = 0;
+  for (int rounds = 1; rounds <= kMostRounds; rounds *= 2) {
+    std::vector<Sample> samples;
+    for (const bool prefetch : {true, false}) {
+      out.step(fmt::format("overlapping {} multiply-adds", rounds), done);
+      samples = cache.overlap(rounds, prefetch, count_at(out.params(), "loops"));
+      if (samples.empty()) return;
+      out.add_rates({"overlap", {{"prefetch", prefetch}}, "1", "B/s"}, rounds, samples);
+    }
+    const double seconds = std::ranges::min(samples, {}, &Sample::seconds).seconds;
+    if (rounds == 1) first_seconds = seconds;
+    if (seconds > 3 * first_seconds) return;
+  }
+}
+
+void measure(CacheControl& cache, Recorder& out) {
+  const std::vector<Step> steps = steps_of(cache.shape(), out.params());
+  double done = 0;
+  for (const Step& step : steps) {
+    measure_read(cache, step, 0.4 * done++ / static_cast<double>(steps.size()), out);
+  }
+  measure_overlap(cache, 0.4, out);
+  measure_costs(cache, CacheOp::kPrefetch, chosen(out.params(), "sweeps", "cost"), 0.5, 1, out);
+  if (const std::string folder = text_at(out.params(), "cmo_csv"); !folder.empty()) {
+    write_cmo_files(folder, out.device(), **reinterpret_cast<Record**>(&out));  // DEV
+  }
+}
+
+std::optional<Attributes> where_of(const Series& series, const Point& point) {
+  const std::string sweep = text_at(series.where, "sweep");
+  const auto x = whole_x(point);
+  if (!x || sweep.empty()) return std::nullopt;
+  if (sweep == "none") return Attributes();
+  if (sweep == "dtype") return Attributes{{"dtype", text_at(series.where, "dtype")}};
+  return Attributes{{varied_in(sweep), *x}};
+}
+
+std::vector<Finding> read_findings(const Record& record, const DeviceInfo& device) {
+  std::vector<Finding> rates;
+  for (const Series& series : record.series) {
+    if (std::ranges::count(kPreparationNames, series.name) == 0) continue;
+    for (const Point& point : series.points) {
+      const auto where = where_of(series, point);
+      if (!where) continue;
+      rates.push_back(median_finding("cache.prefetch." + series.name, "B/s", point.samples));
+      rates.back().where = *where;
+      if (series.name == "none") set_limit(rates.back(), number_at(device.properties, "pin_rate"));
+    }
+  }
+  std::vector<Finding> findings = rates;
+  for (const Finding& warm : rates) {
+    if (warm.id != "cache.prefetch.warm") continue;
+    if (const Finding* cold = find_finding(rates, "cache.prefetch.none", warm.where)) {
+      findings.push_back(ratio_finding("cache.prefetch.hit_to_miss", warm, *cold));
+    }
+  }
+  return findings;
+}
+
+std::vector<Finding> overlap_findings(const Record& record) {
+  std::map<std::int64_t, std::map<bool, Finding>> rates;
+  for (const Series& series : record.series) {
+    for (const Point& point : series.points) {
+      const auto rounds = whole_x(point);
+      if (series.name != "overlap" || !rounds) continue;
+      rates[*rounds][flag_at(series.where, "prefetch") == true] =
+          median_finding("", "B/s", point.samples);
+    }
+  }
+  std::vector<Finding> gains;
+  for (auto& [rounds, pair] : rates) {
+    if (pair.size() < 2) continue;
+    gains.push_back(ratio_finding("cache.prefetch.overlap_gain", pair[true], pair[false]));
+    gains.back().where = {{"rounds", rounds}};
+  }
+  if (gains.empty()) return gains;
+  gains.push_back(std::ranges::max(gains, {}, &Finding::value));
+  gains.back().where.clear();
+  return gains;
+}
+
+Analysis analyse(const Record& record, const DeviceInfo& device) {
+  Analysis out{read_findings(record, device)};
+  for (const auto& more : {overlap_findings(record), cost_findings(record)}) {
+    out.findings.insert(out.findings.end(), more.begin(), more.end());
+  }
+  return out;
+}
+
+}  // namespace
+
+Probe cache_prefetch() {
+  using Kind = Parameter::Kind;
+  std::vector<std::string> dtypes(kElementTypes.size());
+  std::ranges::transform(kElementTypes, dtypes.begin(), &ElementType::dtype);
+  return {
+      .id = "cache.prefetch",
+      .question = "What does prefetching into L2 gain, and what does it cost?",
+      .how =
+          "Blocks read a buffer that fits in L2, from empty caches each time: with no prefetch, "
+          "after all of it was prefetched from outside the kernel, after each block prefetched "
+          "its own part, and warm. Only the read is timed. Then a tiled kernel is timed from "
+          "end to end with and without prefetching its next tile, and one block's prefetch is "
+          "timed to its issue and to its completion.",
+      .together = true,
+      .parameters =
+          {loops_parameter(),
+           {"size",
+            Kind::kSize,
+            "the buffer; auto is at most a third of L2",
+            {"auto", "auto", "auto"},
+            1_KiB,
+            1_GiB},
+           {"blocks",
+            Kind::kCount,
+            "blocks or CPU threads; 0 for one on each SM or core",
+            {"0", "0", "0"},
+            0,
+            4096},
+           {"copy",
+            Kind::kSize,
+            "what a block reads before it waits; auto is 256 KiB",
+            {"auto", "auto", "auto"},
+            kCacheGranule,
+            1_GiB},
+           {.name = "dtype",
+            .kind = Kind::kNames,
+            .help = "the one type of the elements that are read",
+            .defaults = {"int32", "int32", "int32"},
+            .choices = dtypes},
+           {.name = "sweeps",
+            .kind = Kind::kNames,
+            .help = "what to vary; cost is the size of the timed prefetch",
+            .defaults = {"none", "none", "all"},
+            .choices = {"none", "size", "blocks", "copy", "dtype", "cost"}},
+           {"cmo_csv", Kind::kText, "a folder for N_band.csv and N_cmo.csv", {"", "", ""}}},
+      .check = make_check(),
+      .measure = needs(&Device::cache_control, measure),
+      .analyse = analyse};
+}
+
+}  // namespace assay
