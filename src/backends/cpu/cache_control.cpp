@@ -14,13 +14,22 @@
 #include "backends/cpu/team.hpp"
 #include "device/pattern.hpp"
 #include "result/errors.hpp"
+#include "result/units.hpp"
 
 namespace assay::cpu {
 namespace {
 
 constexpr Bytes kAssumedL2 = 512_KiB;  // For each core, where the system reports none.
 constexpr Bytes kOverlapShare = 1_MiB;
-constexpr Bytes kSampledLines = 8;
+// The last comes first, since each sample gives the rest more time. No two steps in a row are
+// alike, or the hardware's own prefetcher would run ahead.
+constexpr std::array kSampleOrder = {7, 2, 5, 0, 6, 3, 1, 4};
+
+constexpr Bytes kBurst = 1_KiB;
+constexpr std::array kPauses = {0.0, 50e-9, 100e-9, 200e-9, 400e-9, 800e-9};
+
+// For each thread that prefetches at the same time: 1 KiB in this is 100 GB/s.
+constexpr double kSharedPause = 10e-9;
 
 std::uint64_t element_at(const std::byte* address, int width) {
   std::uint64_t bits = 0;
@@ -33,6 +42,49 @@ std::uint64_t wrapped(std::uint64_t sum, int width) { return sum << (64 - 8 * wi
 void flush(const std::byte* first, Bytes size) {
   apply_to_lines(CacheOp::kFlush, first, size);
   await_memory();
+}
+
+// Gives the time at which the wait ended.
+Instant wait_from(Instant start, double seconds) {
+  Instant last = start;
+  while (seconds_between(start, last) < seconds) last = now();
+  return last;
+}
+
+void prefetch_paced(const std::byte* first, Bytes size, double pause) {
+  const Bytes burst = pause > 0 ? kBurst : size;
+  for (Bytes at = 0; at < size; at += burst) {
+    if (at > 0) wait_from(now(), pause);
+    apply_to_lines(CacheOp::kPrefetch, first + at, std::min(burst, size - at));
+  }
+}
+
+// With all its miss buffers taken, an Intel core makes a prefetch wait, and an AMD one drops it. So
+// try pauses between bursts, and take the one after the last that leaves a read slower than the
+// longest does.
+double needed_pause(const Topology& topology) {
+  constexpr Bytes kSize = 64_KiB;
+  constexpr double kSlower = 1.25;
+  const Pin pin(topology, 0);
+  const Buffer buffer(kSize);
+  std::fill_n(buffer.data(), kSize, std::byte{1});
+  std::array<std::array<double, 21>, kPauses.size()> seconds{};
+  for (std::size_t loop = 0; loop < seconds[0].size(); ++loop) {
+    for (std::size_t i = 0; i < kPauses.size(); ++i) {
+      flush(buffer.data(), kSize);
+      prefetch_paced(buffer.data(), kSize, kPauses[i]);
+      wait_from(now(), kPauses.back());
+      const Instant start = now();
+      copy_reader(8)(buffer.data(), kSize, kSize);
+      seconds[i][loop] = seconds_between(start, now());
+    }
+  }
+  for (auto& times : seconds) std::ranges::sort(times);
+  const auto typical = [&](std::size_t i) { return seconds[i][seconds[i].size() / 2]; };
+  std::size_t enough = kPauses.size() - 1;
+  while (enough > 0 && typical(enough - 1) < kSlower * typical(kPauses.size() - 1)) --enough;
+  // A few dropped lines hardly slow a read, so where any pause is needed, leave a margin.
+  return enough == 0 ? 0 : kPauses[std::min(enough + 1, kPauses.size() - 1)];
 }
 
 class CpuCacheControl final : public CacheControl {
@@ -49,10 +101,20 @@ class CpuCacheControl final : public CacheControl {
 
   std::string instruction(CacheOp op) const override { return line_instruction(op); }
 
+  std::vector<std::string> notices() const override {
+    if (!(pause_ > 0)) return {};
+    return {
+        fmt::format("This CPU drops prefetches that come too fast, so each {} of them was followed "
+                    "by a pause of {}: spread yours out too.",
+                    format_size(kBurst), format_quantity(*pause_, "s"))};
+  }
+
   // The host is the first thread alone, so the others find the lines in its L2 or in L3.
   std::vector<Sample> read(const CacheRead& read, Preparation preparation, int loops) override {
     using enum Preparation;
     if (preparation == kDisplaced || preparation == kPersisting) return {};
+    const double alone = pause();
+    const double together = alone > 0 ? std::max(alone, kSharedPause * read.blocks) : 0;
     Team team(topology_, read.blocks);
     const Buffer buffer = filled(team, read);
     const CopyReader reader = copy_reader(read.type.bytes);
@@ -66,9 +128,9 @@ class CpuCacheControl final : public CacheControl {
     std::vector<Sample> samples(loops);
     for (Sample& sample : samples) {
       team.each([&](int block) { flush(first(block), size(block)); });
-      if (preparation == kHost) apply_to_lines(CacheOp::kPrefetch, buffer.data(), read.size);
+      if (preparation == kHost) prefetch_paced(buffer.data(), read.size, alone);
       team.each([&](int block) {
-        if (preparation == kDevice) apply_to_lines(CacheOp::kPrefetch, first(block), size(block));
+        if (preparation == kDevice) prefetch_paced(first(block), size(block), together);
         if (preparation == kWarm) read_part(block);
       });
       sample = team.time(static_cast<double>(read.size), read_part);
@@ -79,6 +141,7 @@ class CpuCacheControl final : public CacheControl {
 
   std::vector<CacheTrialRun> run(const CacheTrial& trial, int loops) override {
     if (trial.op && instruction(*trial.op).empty()) return {};
+    const double between_bursts = trial.op == CacheOp::kPrefetch ? pause() : 0;
     Team team(topology_, 1);
     const Buffer buffer = filled(team, {trial.size});
     std::vector<CacheTrialRun> runs(loops);
@@ -91,7 +154,7 @@ class CpuCacheControl final : public CacheControl {
         auto* words = reinterpret_cast<volatile std::uint64_t*>(buffer.data());
         for (Bytes i = 0; i < trial.size / 8; ++i) words[i] = words[i];
       }
-      run = run_once(trial, buffer.data());
+      run = run_once(trial, buffer.data(), between_bursts);
     }
     verify_pattern({buffer.data(), static_cast<std::size_t>(trial.size)}, pattern_,
                    "a cache operation");
@@ -118,6 +181,11 @@ class CpuCacheControl final : public CacheControl {
   }
 
  private:
+  double pause() {
+    if (!pause_) pause_ = needed_pause(topology_);
+    return *pause_;
+  }
+
   // Each thread is the first to touch its part.
   Buffer filled(Team& team, const CacheRead& parts) const {
     Buffer buffer(parts.size);
@@ -144,39 +212,40 @@ class CpuCacheControl final : public CacheControl {
                                   wrapped(sum, width), wrapped(expected, width)));
   }
 
-  // The last line is sampled first, since each sample gives the rest more time.
-  static CacheTrialRun run_once(const CacheTrial& trial, const std::byte* first) {
-    const auto settled_now = [] {
-      await_loads();
-      const Instant instant = now();
-      await_loads();
-      return instant;
-    };
-    const Bytes stride = std::max(trial.size / kSampledLines, kCacheGranule);
-    CacheTrialRun run{.line_seconds = std::vector<double>(trial.size / stride)};
+  // Reading the clock takes a third as long as a miss, so one reading ends a span and starts the
+  // next.
+  static CacheTrialRun run_once(const CacheTrial& trial, const std::byte* first, double pause) {
+    const Bytes stride = trial.size / std::ssize(kSampleOrder);
+    CacheTrialRun run{.line_seconds = std::vector<double>(kSampleOrder.size())};
     await_memory();
-    const Instant began = settled_now();
-    if (trial.op) apply_to_lines(*trial.op, first, trial.size);
+    const Instant began = now();
+    await_loads();
+    const bool prefetches = trial.op == CacheOp::kPrefetch;
+    if (prefetches) prefetch_paced(first, trial.size, pause);
+    if (trial.op && !prefetches) apply_to_lines(*trial.op, first, trial.size);
     Instant done = now();
     run.issue_seconds = seconds_between(began, done);
-    if (trial.op && trial.op != CacheOp::kPrefetch) {
+    if (trial.op && !prefetches) {
       await_memory();
       done = now();
       run.completion_seconds = seconds_between(began, done) - run.issue_seconds;
     }
-    while (trial.delay_seconds > 0 && seconds_between(done, now()) < trial.delay_seconds) continue;
-    const std::byte* last = first + trial.size - 1;
-    for (double& seconds : run.line_seconds) {
-      const Instant asked = settled_now();
-      [[maybe_unused]] const std::byte loaded = *static_cast<const volatile std::byte*>(last);
-      seconds = seconds_between(asked, settled_now());
-      if (last - first >= stride) last -= stride;
+    Instant asked = wait_from(done, trial.delay_seconds);
+    for (std::size_t sample = 0; sample < kSampleOrder.size(); ++sample) {
+      const volatile std::byte* address = first + (kSampleOrder[sample] + 1) * stride - 1;
+      await_loads();
+      [[maybe_unused]] const std::byte loaded = *address;
+      await_loads();
+      const Instant answered = now();
+      run.line_seconds[sample] = seconds_between(asked, answered);
+      asked = answered;
     }
     return run;
   }
 
   Topology topology_;
   Pattern pattern_ = random_pattern(1);
+  std::optional<double> pause_;
 };
 
 }  // namespace

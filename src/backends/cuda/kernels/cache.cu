@@ -52,20 +52,28 @@ __device__ void start_together(StartGate* gate) {
   while (nanoseconds() < start) continue;
 }
 
-template <class Element>
-__device__ std::uint32_t sum_copy(const Element* first, int count) {
+template <int kLoads, class Element>
+__device__ std::uint32_t sum_in_batches(const Element* first, int count) {
   std::uint32_t sum = 0;
 #pragma unroll 1
-  for (int i = threadIdx.x; i < count; i += kLoadsInFlight * kCacheThreads) {
-    Element loaded[kLoadsInFlight];
+  for (int i = threadIdx.x; i < count; i += kLoads * kCacheThreads) {
+    Element loaded[kLoads];
 #pragma unroll
-    for (int k = 0; k < kLoadsInFlight; ++k) {
+    for (int k = 0; k < kLoads; ++k) {
       loaded[k] = i + k * kCacheThreads < count ? __ldcg(first + i + k * kCacheThreads) : 0;
     }
 #pragma unroll
     for (const std::uint64_t bits : loaded) sum += bits + (bits >> 32);
   }
   return sum;
+}
+
+// Loads that are switched off still take their turn, so a short copy has a short batch.
+template <class Element>
+__device__ std::uint32_t sum_copy(const Element* first, int count) {
+  if (count <= kCacheThreads) return sum_in_batches<1>(first, count);
+  if (count <= 4 * kCacheThreads) return sum_in_batches<4>(first, count);
+  return sum_in_batches<kLoadsInFlight>(first, count);
 }
 
 // Expected SASS: CCTL.E.PF2; a loop of kLoadsInFlight LDG.STRONG.GPU of the element's width.
@@ -99,21 +107,33 @@ __global__ void __launch_bounds__(kCacheThreads, 1) read_parts(const PartsJob jo
   atomicAdd(&job.results[blockIdx.x].sum, sum);
 }
 
-__device__ void apply_to_lines(LineOp op, char* lines, int size) {
-  const int first = threadIdx.x * kCacheLine;
-  constexpr int kStep = kCacheThreads * kCacheLine;
+// By one warp, which keeps the SM's one line a cycle busy. `done` gets the cycle of its end.
+__device__ void apply_to_lines(LineOp op, char* lines, int size, LineTrialResult* result,
+                               std::uint32_t* done) {
+  constexpr int kStep = 32 * kCacheLine;
+  const char* const end = lines + size;
+  char* line = lines + threadIdx.x * kCacheLine;
+  const std::uint32_t began = cycle();
   if (op == LineOp::kPrefetch) {
 #pragma unroll 1
-    for (int at = first; at < size; at += kStep) prefetch_line(lines + at);
+    for (; line < end; line += kStep) prefetch_line(line);
   }
 #if __CUDA_ARCH__ >= 800
   if (op == LineOp::kDiscard) {
 #pragma unroll 1
-    for (int at = first; at < size; at += kStep) {
-      asm volatile("discard.global.L2 [%0], 128;" : : "l"(lines + at) : "memory");
+    for (; line < end; line += kStep) {
+      asm volatile("discard.global.L2 [%0], 128;" : : "l"(line) : "memory");
     }
   }
 #endif
+  __syncwarp();
+  const std::uint32_t issued = cycle();
+  if (op == LineOp::kDiscard) __threadfence();
+  const std::uint32_t fenced = cycle();
+  if (threadIdx.x != 0) return;
+  result->issue_cycles = issued - began;
+  result->fence_cycles = fenced - issued;
+  *done = fenced;
 }
 
 // The first lane of each warp times one line, all at the same moment.
@@ -122,6 +142,9 @@ __global__ void __launch_bounds__(kCacheThreads, 1) line_trial(const LineTrialJo
   // Another line of the same page, and never a sampled one. Loading it keeps the TLB out of this.
   constexpr int kNeighbour = 0x102000;
   __shared__ volatile std::uint32_t sink[kCacheThreads];
+  __shared__ char* volatile sampled[kSampledLines];
+  __shared__ std::uint32_t done;
+  __shared__ LineTrialResult result;
   const int warp = threadIdx.x / 32;
 #pragma unroll 1
   for (int timed = 0; timed <= 1; ++timed) {
@@ -130,8 +153,10 @@ __global__ void __launch_bounds__(kCacheThreads, 1) line_trial(const LineTrialJo
     const int size = timed ? job.size : kRehearsalBytes;
     const bool samples = threadIdx.x % 32 == 0 && warp < samples_in(size);
     const int line = sampled_line(size, warp, samples_in(size));
-    const auto word = [&](int at) { return __ldcg(reinterpret_cast<std::uint32_t*>(lines + at)); };
-    if (samples && timed) sink[threadIdx.x] = word(line ^ kNeighbour);
+    const auto word = [](const char* at) { return __ldcg(reinterpret_cast<const unsigned*>(at)); };
+    // Through memory, or the compiler works the address out after the delay.
+    if (samples) sampled[warp] = lines + line;
+    if (samples && timed) sink[threadIdx.x] = word(lines + (line ^ kNeighbour));
     for (int i = threadIdx.x; i < size / sizeof(Vector) && (job.read || job.write_seed != 0);
          i += kCacheThreads) {
       if (job.read) sink[threadIdx.x] = sum_of(load_past_l1(buffer + i));
@@ -139,28 +164,19 @@ __global__ void __launch_bounds__(kCacheThreads, 1) line_trial(const LineTrialJo
     }
     __threadfence();
     __syncthreads();
-    const std::uint32_t began = cycle();
+    const char* address = sampled[warp];
+    if (warp == 0) apply_to_lines(job.op, lines, size, &result, &done);
     __syncthreads();
-    apply_to_lines(job.op, lines, size);
-    __syncthreads();
-    const std::uint32_t issued = cycle();
-    if (job.op == LineOp::kDiscard) {
-      __threadfence();
-      __syncthreads();
-    }
-    const std::uint32_t fenced = cycle();
     if (samples) {
-      wait_until(fenced, timed ? job.delay_cycles : 0);
+      wait_until(done, timed ? job.delay_cycles : 0);
       const std::uint32_t asked = cycle();
-      sink[threadIdx.x] = word(line);
-      job.result->cycles[warp] = cycle() - asked;
-      job.result->words[warp] = sink[threadIdx.x];
+      sink[threadIdx.x] = word(address);
+      result.cycles[warp] = cycle() - asked;
+      result.words[warp] = sink[threadIdx.x];
     }
-    if (threadIdx.x == 0) {
-      job.result->issue_cycles = issued - began;
-      job.result->fence_cycles = fenced - issued;
-    }
+    __syncthreads();
   }
+  if (threadIdx.x == 0) *job.result = result;
 }
 
 // A plain tiled kernel: load, barrier, compute. One block an SM, so nothing else hides the load.
