@@ -30,15 +30,15 @@ def test_a_part_is_prefetched_by_instruction_and_read_at_its_types_width(gpu_cod
     assert not kernel.loop(PREFETCH).having("LDG")
     assert len(kernel.having(PREFETCH)) == 1
     loads = kernel.having(rf"LDG\.E{width}\.STRONG\.GPU")
-    assert len(loads) == 1 + 4 + constants("cache.hpp")["kLoadsInFlight"]
+    assert len(loads) == constants("cache.hpp")["kLoadsInFlight"]
 
 
 @pytest.mark.disassembly
 def test_a_timed_cache_operation_is_one_instruction_a_line(gpu_code):
-    kernel = gpu_code.kernel("line_trial")
-    for opcode, count in [(PREFETCH, 1), (r"CCTL\.E\.RML2", gpu_code.arch >= 80)]:
-        assert len(kernel.having(opcode)) == count
-        assert not count or not kernel.loop(opcode).having("LDG|STG")
+    for number, opcode in [(1, PREFETCH), (2, r"CCTL\.E\.RML2")][: 1 + (gpu_code.arch >= 80)]:
+        loop = gpu_code.kernel(f"line_trial<{number}>").loop(opcode)
+        assert len(loop.having(opcode)) == constants("cache.hpp")["kLineOpsPerLoop"]
+        assert not loop.having("LDG|STG")
 
 
 @pytest.mark.disassembly
@@ -54,7 +54,7 @@ def test_tiles_are_added_from_shared_memory(gpu_code):
     assert (len(portable.having(r"LDS.*\.128")), len(portable.having("STG|LDG"))) == (2, 1)
     bulk = gpu_code.kernel("bulk_add")
     if gpu_code.arch >= 90:
-        tile = bulk.loop(r"UBLKCP\.G\.S")
+        tile = bulk.loop("UBLKCP")
         assert [len(tile.having(one)) for one in (r"UBLKCP\.S\.G", r"LDS\.128", "LDG")] == [2, 2, 0]
     assert not bulk.having("LDL|STL")
 
@@ -114,7 +114,7 @@ def test_the_cpu_says_which_operations_it_lacks(assay):
         ("copy=200", "multiple of 128"),
         ("blocks=4096", "must run at once"),
         ("dtype=fp64", "int32, uint8, int64, fp16, fp32"),
-        ("dtype=fp16,fp32", "one type"),
+        ("dtype=fp16,fp32", "one of"),
         ("loops=0", "1 to 10000"),
         ("cmo_csv=taken", "must name a folder"),
     ],

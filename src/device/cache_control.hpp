@@ -75,7 +75,7 @@ struct CacheTrial {
 
   Lines lines = Lines::kCold;
   std::optional<CacheOp> op;
-  Bytes size = 0;            // A power of two.
+  Bytes size = 0;            // A power of two, from 512.
   double delay_seconds = 0;  // From the completion or, where none is signalled, the issuing.
 };
 
@@ -87,6 +87,9 @@ struct CacheTrialRun {
 
   // The same lines for the same size. Empty where a single load cannot be timed.
   std::vector<double> line_seconds;
+
+  // The delay before the last line was loaded: the trial's, and what it takes to start a load.
+  double delay_seconds = 0;
 };
 
 // What the system reports. It chooses the sizes to try, and is never taken for a measurement.

@@ -105,8 +105,8 @@ Bullets prefetch_notes(Sheet& sheet) {
       return time_cell(find_finding(sheet.all(), first->id, {{"lines", lines}}));
     };
     notes.items.push_back(fmt::format(
-        "One load takes {} cold, {} prefetched and {} warm. {} of prefetched lines are further "
-        "away than warm ones.",
+        "One load takes {} cold, {} prefetched and {} warm. {} of prefetched lines are markedly "
+        "slower than warm ones.",
         of("cold"), time_cell(first), of("warm"),
         share_cell(sheet.take("cache.prefetch.distant"), 1)));
   }

@@ -89,8 +89,8 @@ void add_results(Sheet& sheet, std::vector<std::string>& items) {
   }
   if (const auto ran = series_named(sheet, "candidate"); !ran.empty() && !ran[0]->points.empty()) {
     items.push_back(fmt::format(
-        "Plans that ran: {}, on {} FP32 elements, each checked on odd lengths too. The first five "
-        "were timed again. Tiles and slices are in elements.",
+        "Plans that ran: {}, on {} FP32 elements, each checked on odd lengths too. Up to five "
+        "leaders were timed again. Tiles and slices are in elements.",
         ran.size(), count_text(ran[0]->points[0].x)));
   }
   std::map<std::string, int> refusals;

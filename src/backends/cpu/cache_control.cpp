@@ -20,7 +20,7 @@ namespace assay::cpu {
 namespace {
 
 constexpr Bytes kAssumedL2 = 512_KiB;  // For each core, where the system reports none.
-constexpr Bytes kOverlapShare = 1_MiB;
+constexpr Bytes kOverlapShare = 512_KiB;
 // The last comes first, since each sample gives the rest more time. No two steps in a row are
 // alike, or the hardware's own prefetcher would run ahead.
 constexpr std::array kSampleOrder = {7, 2, 5, 0, 6, 3, 1, 4};
@@ -28,8 +28,8 @@ constexpr std::array kSampleOrder = {7, 2, 5, 0, 6, 3, 1, 4};
 constexpr Bytes kBurst = 1_KiB;
 constexpr std::array kPauses = {0.0, 50e-9, 100e-9, 200e-9, 400e-9, 800e-9};
 
-// For each thread that prefetches at the same time: 1 KiB in this is 100 GB/s.
-constexpr double kSharedPause = 10e-9;
+// For each thread that prefetches at the same time: 1 KiB in this is 20 GB/s in all.
+constexpr double kSharedPause = 50e-9;
 
 std::uint64_t element_at(const std::byte* address, int width) {
   std::uint64_t bits = 0;
@@ -46,7 +46,7 @@ void flush(const std::byte* first, Bytes size) {
 
 // Gives the time at which the wait ended.
 Instant wait_from(Instant start, double seconds) {
-  Instant last = start;
+  Instant last = now();
   while (seconds_between(start, last) < seconds) last = now();
   return last;
 }
@@ -59,9 +59,8 @@ void prefetch_paced(const std::byte* first, Bytes size, double pause) {
   }
 }
 
-// With all its miss buffers taken, an Intel core makes a prefetch wait, and an AMD one drops it. So
-// try pauses between bursts, and take the one after the last that leaves a read slower than the
-// longest does.
+// A core with no miss buffer free may drop a prefetch, as Zen 3 and Emerald Rapids do. So try
+// pauses between bursts, for the shortest after which a read is about as fast as after the longest.
 double needed_pause(const Topology& topology) {
   constexpr Bytes kSize = 64_KiB;
   constexpr double kSlower = 1.25;
@@ -231,6 +230,7 @@ class CpuCacheControl final : public CacheControl {
       run.completion_seconds = seconds_between(began, done) - run.issue_seconds;
     }
     Instant asked = wait_from(done, trial.delay_seconds);
+    run.delay_seconds = seconds_between(done, asked);
     for (std::size_t sample = 0; sample < kSampleOrder.size(); ++sample) {
       const volatile std::byte* address = first + (kSampleOrder[sample] + 1) * stride - 1;
       await_loads();

@@ -55,8 +55,8 @@ CopyReader select_reader(int width) {
   return width == 4 ? read_copies<std::uint32_t> : read_copies<std::uint64_t>;
 }
 
-// A core has buffers for a dozen or two misses, and a prefetch that finds none free waits like a
-// load. So the next tile's prefetches are spread through the computing.
+// A core has buffers for a dozen or two misses, and a prefetch that finds none free waits or is
+// dropped. So the next tile's prefetches are spread through the computing.
 std::uint32_t churn(const std::byte* first, Bytes size, int rounds, bool prefetch) {
   constexpr std::int64_t kTileWords = kOverlapTile / sizeof(std::uint32_t);
   constexpr int kChains = 8;

@@ -114,6 +114,7 @@ class CudaCacheControl final : public CacheControl {
     std::vector<CacheTrialRun> runs;
     for (const LineTrialResult& result : results.read()) {
       CacheTrialRun& run = runs.emplace_back(CacheTrialRun{result.issue_cycles / clock_hz});
+      run.delay_seconds = result.delay_cycles / clock_hz;
       if (op == LineOp::kDiscard) run.completion_seconds = result.fence_cycles / clock_hz;
       const auto size = static_cast<int>(trial.size);
       for (int sample = 0; sample < samples_in(size); ++sample) {

@@ -28,29 +28,46 @@ constexpr double kDelayStep = 25e-9;
 constexpr double kDelayGrowth = 1.15;
 constexpr double kLongestDelay = 50e-6;
 
+// Interference spoils some runs whatever the delay, so percentiles are of those that all hit after
+// the longest. That must be at least this share.
+constexpr double kLeastSettled = 0.5;
+
+// How much slower than its usual hit a line may be: this many times the hit's own spread, but
+// within these shares of the way to a miss.
+constexpr double kSpreads = 4;
+constexpr double kLeastSlack = 0.15;
+constexpr double kMostSlack = 0.5;
+
 // A line whose miss is not this much slower than its hit says nothing.
 constexpr double kTellingMiss = 1.5;
 
 // Between the hits in the two halves of a split L2 there is a factor of 1.5 or more.
 constexpr double kDistantHit = 1.3;
 
-double median_at(const Runs& runs, std::size_t line) {
+double quantile_at(const Runs& runs, std::size_t line, double fraction) {
   std::vector<double> seconds;
   for (const CacheTrialRun& run : runs) seconds.push_back(run.line_seconds.at(line));
-  return median(seconds).value_or(0);
+  return quantile(seconds, fraction).value_or(0);
 }
 
 // Tells hits from misses line by line: on a GPU, a hit on a far line takes nearly as long as a miss
-// on a near one. A prefetched line may be slower than a warm one, by up to half the way to a miss.
+// on a near one. A prefetched line may be slower than a warm one, by up to three quarters of the
+// way to a miss.
 class HitJudge {
  public:
   HitJudge(const Runs& cold, const Runs& warm, const Runs& prefetched) {
     for (std::size_t line = 0; !cold.empty() && line < cold[0].line_seconds.size(); ++line) {
-      const double miss = median_at(cold, line);
-      const double near_hit = median_at(warm, line);
+      const double miss = quantile_at(cold, line, 0.5);
+      const double near_hit = quantile_at(warm, line, 0.5);
+      if (!(miss > kTellingMiss * near_hit)) continue;
       double hit = std::midpoint(near_hit, miss);
-      if (!prefetched.empty()) hit = std::min(hit, median_at(prefetched, line));
-      if (miss > kTellingMiss * near_hit) limits_.emplace_back(line, std::midpoint(hit, miss));
+      double slack = kMostSlack * (miss - hit);
+      if (!prefetched.empty() && quantile_at(prefetched, line, 0.5) < hit + slack) {
+        hit = quantile_at(prefetched, line, 0.5);
+        slack = std::clamp(kSpreads * (quantile_at(prefetched, line, 0.9) - hit),
+                           kLeastSlack * (miss - hit), kMostSlack * (miss - hit));
+      }
+      limits_.emplace_back(line, hit + slack);
     }
   }
 
@@ -81,17 +98,22 @@ void record_latencies(const std::string& lines, const Runs& runs, Recorder& out)
   }
 }
 
-// The ladder ends at the last percentile, or at what the longest delay gives if that is less.
+// Each rung is recorded at the delay that it really had.
 void record_arrival(CacheControl& cache, Bytes size, const HitJudge& judge, const Runs& settled,
                     const std::function<void()>& step, Recorder& out) {
   const Series arrival{"arrival", {{"bytes", size}}, "s", "1"};
   const double most = judge.share_of_runs(settled);
-  for (double delay = 0; most > 0 && delay < kLongestDelay;) {
+  for (double delay = 0; most >= kLeastSettled && delay < kLongestDelay;) {
     step();
-    const double share = judge.share_of_runs(cache.run(
-        {Lines::kCold, CacheOp::kPrefetch, size, delay}, count_at(out.params(), "loops")));
-    out.add_value(arrival, delay, share);
-    if (share >= std::min(most, kPercentiles.back() / 100.0)) break;
+    const Runs runs =
+        cache.run({Lines::kCold, CacheOp::kPrefetch, size, delay}, count_at(out.params(), "loops"));
+    std::vector<double> delays(runs.size());
+    std::ranges::transform(runs, delays.begin(), &CacheTrialRun::delay_seconds);
+    const double real_delay = std::max(delay, median(delays).value_or(0));
+    if (real_delay >= kLongestDelay) break;
+    const double share = judge.share_of_runs(runs);
+    out.add_value(arrival, real_delay, share);
+    if (share >= most * kPercentiles.back() / 100) break;
     delay = std::max(delay + kDelayStep, delay * kDelayGrowth);
   }
   out.add_value(arrival, kLongestDelay, most);
@@ -147,19 +169,20 @@ Finding percentile_finding(const std::string& id, const Point& point, std::int64
 }
 
 Finding arrival_finding(const std::string& id, const Series* arrival, std::int64_t percentile) {
-  Finding finding =
-      inconclusive(id, "s",
-                   arrival == nullptr ? "the timer could not tell a cache hit from a miss"
-                                      : "too often, some prefetched lines never reached the cache");
-  for (std::size_t i = 0; arrival != nullptr && i < arrival->points.size(); ++i) {
-    const Point& point = arrival->points[i];
-    if (!(median(point.samples) >= static_cast<double>(percentile) / 100)) continue;
-    const double before = arrival->points[i == 0 ? 0 : i - 1].x;
-    finding = {.id = id, .value = point.x, .unit = "s", .low = before, .high = point.x};
-    break;
+  if (arrival == nullptr || arrival->points.empty()) {
+    return inconclusive(id, "s", "the timer could not tell a cache hit from a miss");
   }
-  finding.source = Source::kDerived;
-  return finding;
+  const Point& last = arrival->points.back();
+  const double most = last.x == kLongestDelay ? median(last.samples).value_or(0) : 1;
+  double before = 0;
+  for (const Point& point : arrival->points) {
+    const bool reached = median(point.samples) >= most * static_cast<double>(percentile) / 100;
+    if (most >= kLeastSettled && reached && std::isfinite(point.x)) {
+      return {.id = id, .value = point.x, .unit = "s", .low = before, .high = point.x};
+    }
+    before = point.x;
+  }
+  return inconclusive(id, "s", "in too many runs, a prefetched line never reached the cache");
 }
 
 void add_times(const Record& record, const Series& issue, const Point& point, Bytes size,
@@ -176,6 +199,7 @@ void add_times(const Record& record, const Series& issue, const Point& point, By
     for (Finding finding : {percentile_finding(stem + ".issue_time", point, percentile),
                             signalled != nullptr ? percentile_finding(id, *signalled, percentile)
                                                  : arrival_finding(id, arrival, percentile)}) {
+      if (finding.id == id && signalled == nullptr) finding.source = Source::kDerived;
       if (size == kHeadlineOperation && percentile == 50) findings.push_back(finding);
       finding.where = {{"bytes", size}, {"percentile", percentile}};
       findings.push_back(finding);

@@ -36,7 +36,7 @@ void measure(CacheControl& cache, Recorder& out) {
     const std::string instruction = cache.instruction(op);
     record_offer(name_of(op), instruction, out);
     if (!instruction.empty()) {
-      measure_costs(cache, op, text_at(out.params(), "sizes") == "all", done, done + 0.3, out);
+      measure_costs(cache, op, chosen(out.params(), "sizes", "sweep"), done, done + 0.3, out);
     }
     done += 0.3;
   }
@@ -79,9 +79,9 @@ Probe cache_maintenance() {
           .parameters = {loops_parameter(),
                          {.name = "sizes",
                           .kind = Parameter::Kind::kNames,
-                          .help = "each operation on 64 KiB, or on every size",
+                          .help = "each operation on 64 KiB alone, or on a sweep of sizes too",
                           .defaults = {"headline", "headline", "all"},
-                          .choices = {"headline"}}},
+                          .choices = {"headline", "sweep"}}},
           .measure = needs(&Device::cache_control, measure),
           .analyse = analyse};
 }

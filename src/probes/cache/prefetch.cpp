@@ -1,5 +1,6 @@
 // Reads a buffer that L2 could hold, from empty caches, with and without prefetching it first.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -9,6 +10,7 @@
 #include "probes/cache/costs.hpp"
 #include "probes/points.hpp"
 #include "probes/probe.hpp"
+#include "result/text.hpp"
 #include "result/units.hpp"
 
 namespace assay {
@@ -20,6 +22,20 @@ constexpr std::array kWays = {Preparation::kNone, Preparation::kHost, Preparatio
 // The ways take turns, so that a drift of the clock meets them all alike.
 constexpr int kLoopsInTurn = 25;
 constexpr int kMostRounds = 256;
+
+std::string type_names() {
+  std::vector<std::string_view> names(kElementTypes.size());
+  std::ranges::transform(kElementTypes, names.begin(), &ElementType::dtype);
+  return fmt::format("one of {}", fmt::join(names, ", "));
+}
+
+ElementType type_in(const Attributes& params) {
+  const std::string dtype = lower_case(text_at(params, "dtype"));
+  const auto* type = std::ranges::find(kElementTypes, dtype, &ElementType::dtype);
+  if (type != kElementTypes.end()) return *type;
+  throw UsageError(fmt::format("dtype cannot be '{}': it takes {}, and sweeps=dtype reads them all",
+                               dtype, type_names()));
+}
 
 void check_shape(const Attributes& params, const DeviceInfo& device) {
   const auto units = number_at(device.properties, "units");
@@ -38,11 +54,7 @@ void check_shape(const Attributes& params, const DeviceInfo& device) {
       throw UsageError(fmt::format("{} must be a multiple of {} bytes", name, kCacheGranule));
     }
   }
-  const std::string dtype = text_at(params, "dtype");
-  if (std::ranges::count(kElementTypes, dtype, &ElementType::dtype) == 0) {
-    throw UsageError(
-        fmt::format("dtype takes one type, not '{}': sweeps=dtype reads them all", dtype));
-  }
+  type_in(params);
 }
 
 // `owners` remembers whose files each name stands for.
@@ -74,7 +86,7 @@ std::vector<Step> steps_of(const CacheShape& shape, const Attributes& params) {
   if (const auto size = number_at(params, "size")) base.size = static_cast<Bytes>(*size);
   if (const auto copy = number_at(params, "copy")) base.copy = static_cast<Bytes>(*copy);
   if (const int blocks = count_at(params, "blocks"); blocks > 0) base.blocks = blocks;
-  base.type = *std::ranges::find(kElementTypes, text_at(params, "dtype"), &ElementType::dtype);
+  base.type = type_in(params);
 
   std::vector<Step> steps{{"none", base}};
   const auto add = [&](const char* sweep, auto CacheRead::*member, auto value) {
@@ -144,7 +156,7 @@ void measure(CacheControl& cache, Recorder& out) {
   measure_overlap(cache, 0.4, out);
   measure_costs(cache, CacheOp::kPrefetch, chosen(out.params(), "sweeps", "cost"), 0.5, 1, out);
   if (const std::string folder = text_at(out.params(), "cmo_csv"); !folder.empty()) {
-    write_cmo_files(folder, out.device(), **reinterpret_cast<Record**>(&out));  // DEV
+    write_cmo_files(folder, out.device(), out.record());
   }
 }
 
@@ -213,8 +225,6 @@ Analysis analyse(const Record& record, const DeviceInfo& device) {
 
 Probe cache_prefetch() {
   using Kind = Parameter::Kind;
-  std::vector<std::string> dtypes(kElementTypes.size());
-  std::ranges::transform(kElementTypes, dtypes.begin(), &ElementType::dtype);
   return {
       .id = "cache.prefetch",
       .question = "What does prefetching into L2 gain, and what does it cost?",
@@ -245,11 +255,7 @@ Probe cache_prefetch() {
             {"auto", "auto", "auto"},
             kCacheGranule,
             1_GiB},
-           {.name = "dtype",
-            .kind = Kind::kNames,
-            .help = "the one type of the elements that are read",
-            .defaults = {"int32", "int32", "int32"},
-            .choices = dtypes},
+           {"dtype", Kind::kText, type_names(), {"int32", "int32", "int32"}},
            {.name = "sweeps",
             .kind = Kind::kNames,
             .help = "what to vary; cost is the size of the timed prefetch",

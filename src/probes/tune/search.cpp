@@ -28,6 +28,9 @@ AddPlan PlanSearch::settled(AddPlan plan) const {
   if (pins_.slice > 0) {
     plan.slice = pins_.slice;
     plan.tile = std::gcd(plan.tile, plan.slice);
+    // A short slice that none of the usual tiles divides is one tile.
+    const bool whole = pins_.tile == 0 && plan.tile < kTiles.front() && plan.slice <= kTiles.back();
+    if (whole) plan.tile = plan.slice;
   }
   plan.slice = parts_in(plan.slice, plan.tile) * plan.tile;
   if (pins_.tasks > 0) {

@@ -10,9 +10,10 @@ namespace {
 constexpr int kSettleNs = 10'000;
 constexpr int kWatchNs = 200'000;
 
+// The 32-bit register may be read by way of the uniform unit, which is tens of cycles slower.
 __device__ std::uint32_t cycle() {
-  std::uint32_t now;
-  asm volatile("mov.u32 %0, %%clock;" : "=r"(now) : : "memory");
+  std::uint64_t now;
+  asm volatile("mov.u64 %0, %%clock64;" : "=l"(now) : : "memory");
   return now;
 }
 
@@ -52,28 +53,22 @@ __device__ void start_together(StartGate* gate) {
   while (nanoseconds() < start) continue;
 }
 
-template <int kLoads, class Element>
-__device__ std::uint32_t sum_in_batches(const Element* first, int count) {
+template <class Element>
+__device__ std::uint32_t sum_copy(const Element* first, int count) {
+  constexpr int kBatch = kLoadsInFlight * kCacheThreads;
   std::uint32_t sum = 0;
+  const Element* mine = first + threadIdx.x;
 #pragma unroll 1
-  for (int i = threadIdx.x; i < count; i += kLoads * kCacheThreads) {
-    Element loaded[kLoads];
+  for (int left = count - threadIdx.x; left > 0; left -= kBatch, mine += kBatch) {
+    Element loaded[kLoadsInFlight];
 #pragma unroll
-    for (int k = 0; k < kLoads; ++k) {
-      loaded[k] = i + k * kCacheThreads < count ? __ldcg(first + i + k * kCacheThreads) : 0;
+    for (int k = 0; k < kLoadsInFlight; ++k) {
+      loaded[k] = k * kCacheThreads < left ? __ldcg(mine + k * kCacheThreads) : 0;
     }
 #pragma unroll
     for (const std::uint64_t bits : loaded) sum += bits + (bits >> 32);
   }
   return sum;
-}
-
-// Loads that are switched off still take their turn, so a short copy has a short batch.
-template <class Element>
-__device__ std::uint32_t sum_copy(const Element* first, int count) {
-  if (count <= kCacheThreads) return sum_in_batches<1>(first, count);
-  if (count <= 4 * kCacheThreads) return sum_in_batches<4>(first, count);
-  return sum_in_batches<kLoadsInFlight>(first, count);
 }
 
 // Expected SASS: CCTL.E.PF2; a loop of kLoadsInFlight LDG.STRONG.GPU of the element's width.
@@ -107,29 +102,35 @@ __global__ void __launch_bounds__(kCacheThreads, 1) read_parts(const PartsJob jo
   atomicAdd(&job.results[blockIdx.x].sum, sum);
 }
 
+template <LineOp kOp>
+__device__ void apply_to_line(char* line) {
+  if (kOp == LineOp::kPrefetch) prefetch_line(line);
+#if __CUDA_ARCH__ >= 800
+  if (kOp == LineOp::kDiscard)
+    asm volatile("discard.global.L2 [%0], 128;" : : "l"(line) : "memory");
+#endif
+}
+
 // By one warp, which keeps the SM's one line a cycle busy. `done` gets the cycle of its end.
-__device__ void apply_to_lines(LineOp op, char* lines, int size, LineTrialResult* result,
+template <LineOp kOp>
+__device__ void apply_to_lines(char* lines, int size, LineTrialResult* result,
                                std::uint32_t* done) {
   constexpr int kStep = 32 * kCacheLine;
-  const char* const end = lines + size;
   char* line = lines + threadIdx.x * kCacheLine;
+  int left = kOp == LineOp::kNothing ? 0 : size - threadIdx.x * kCacheLine;
   const std::uint32_t began = cycle();
-  if (op == LineOp::kPrefetch) {
 #pragma unroll 1
-    for (; line < end; line += kStep) prefetch_line(line);
-  }
-#if __CUDA_ARCH__ >= 800
-  if (op == LineOp::kDiscard) {
-#pragma unroll 1
-    for (; line < end; line += kStep) {
-      asm volatile("discard.global.L2 [%0], 128;" : : "l"(line) : "memory");
+  do {
+#pragma unroll
+    for (int i = 0; i < kLineOpsPerLoop; ++i) {
+      if (i * kStep < left) apply_to_line<kOp>(line + i * kStep);
     }
-  }
-#endif
-  __syncwarp();
+    line += kLineOpsPerLoop * kStep;
+    left -= kLineOpsPerLoop * kStep;
+  } while (left > 0);
   const std::uint32_t issued = cycle();
-  if (op == LineOp::kDiscard) __threadfence();
-  const std::uint32_t fenced = cycle();
+  if (kOp == LineOp::kDiscard) __threadfence();
+  const std::uint32_t fenced = kOp == LineOp::kDiscard ? cycle() : issued;
   if (threadIdx.x != 0) return;
   result->issue_cycles = issued - began;
   result->fence_cycles = fenced - issued;
@@ -137,7 +138,8 @@ __device__ void apply_to_lines(LineOp op, char* lines, int size, LineTrialResult
 }
 
 // The first lane of each warp times one line, all at the same moment.
-// Expected SASS: a loop with one CCTL.E.PF2, and from sm_80 on a loop with one CCTL.E.RML2.
+// Expected SASS: a loop of kLineOpsPerLoop CCTL.E.PF2, or from sm_80 on of CCTL.E.RML2.
+template <LineOp kOp>
 __global__ void __launch_bounds__(kCacheThreads, 1) line_trial(const LineTrialJob job) {
   // Another line of the same page, and never a sampled one. Loading it keeps the TLB out of this.
   constexpr int kNeighbour = 0x102000;
@@ -165,7 +167,7 @@ __global__ void __launch_bounds__(kCacheThreads, 1) line_trial(const LineTrialJo
     __threadfence();
     __syncthreads();
     const char* address = sampled[warp];
-    if (warp == 0) apply_to_lines(job.op, lines, size, &result, &done);
+    if (warp == 0) apply_to_lines<kOp>(lines, size, &result, &done);
     __syncthreads();
     if (samples) {
       wait_until(done, timed ? job.delay_cycles : 0);
@@ -173,6 +175,7 @@ __global__ void __launch_bounds__(kCacheThreads, 1) line_trial(const LineTrialJo
       sink[threadIdx.x] = word(address);
       result.cycles[warp] = cycle() - asked;
       result.words[warp] = sink[threadIdx.x];
+      if (warp == samples_in(size) - 1) result.delay_cycles = asked - done;
     }
     __syncthreads();
   }
@@ -243,9 +246,14 @@ void launch_read_parts(int blocks, int width, bool persist, const PartsJob& job)
                      job);
 }
 
-bool discard_built() { return built_for(line_trial) >= 80; }
+bool discard_built() { return built_for(line_trial<LineOp::kDiscard>) >= 80; }
 
-void launch_line_trial(const LineTrialJob& job) { line_trial<<<1, kCacheThreads>>>(job); }
+void launch_line_trial(const LineTrialJob& job) {
+  const auto kernel = job.op == LineOp::kPrefetch  ? line_trial<LineOp::kPrefetch>
+                      : job.op == LineOp::kDiscard ? line_trial<LineOp::kDiscard>
+                                                   : line_trial<LineOp::kNothing>;
+  kernel<<<1, kCacheThreads>>>(job);
+}
 
 void launch_overlap(int blocks, const OverlapJob& job, BlockClock* clocks) {
   overlap<<<blocks, kCacheThreads>>>(job, clocks);

@@ -13,6 +13,7 @@ namespace assay::cuda {
 constexpr int kCacheLine = 128;
 constexpr int kCacheThreads = 1024;
 constexpr int kLoadsInFlight = 16;
+constexpr int kLineOpsPerLoop = 4;
 constexpr int kSampledLines = kCacheThreads / 32;
 constexpr int kOverlapTileVectors = 2 * kCacheThreads;
 
@@ -54,6 +55,7 @@ enum class LineOp { kNothing, kPrefetch, kDiscard };
 struct LineTrialResult {
   std::uint32_t issue_cycles;
   std::uint32_t fence_cycles;
+  std::uint32_t delay_cycles;  // Until the last line was asked for.
   std::uint32_t cycles[kSampledLines];
   std::uint32_t words[kSampledLines];
 };
