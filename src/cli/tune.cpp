@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <array>
 
 #include "cli/command.hpp"
@@ -48,7 +50,8 @@ Command tune_command(const Invocation& invocation) {
   std::vector<Option> options;
   for (const auto& [name, type, help] : kParameters) {
     const Setter set = [given, key = std::string(name)](const std::string& value) {
-      given->words.insert(given->words.end(), {"--set", "tune.vecadd." + key + "=" + value});
+      given->words.insert(given->words.end(),
+                          {"--set", fmt::format("tune.vecadd.{}={}", key, value)});
       given->own_length |= key == "elements";
     };
     options.push_back({std::string("--") + name, set, type, help});

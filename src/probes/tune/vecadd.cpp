@@ -106,6 +106,7 @@ std::string search(TiledAdd& adder, const AddChoices& choices, Recorder& out) {
     out.add_rates({"candidate", where, "1", "B/s"}, x, run.samples);
     if (plan == plans.default_plan()) out.add_rates({"default", where, "1", "B/s"}, x, run.samples);
     std::vector<double> rates;
+    rates.reserve(run.samples.size());
     for (const Sample& sample : run.samples) rates.push_back(sample.work / sample.seconds);
     return median(rates).value_or(0);
   });

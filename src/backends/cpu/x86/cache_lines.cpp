@@ -28,6 +28,7 @@ std::string line_instruction(CacheOp op) {
 
 void apply_to_lines(CacheOp op, const std::byte* first, Bytes size) {
   const std::byte* const end = first + size;
+  // NOLINTNEXTLINE(bugprone-branch-clone): the checker does not read the assembly.
   if (op == CacheOp::kPrefetch) {
     for (; first < end; first += kLine) asm volatile("prefetcht1 (%0)" : : "r"(first) : "memory");
   } else if (op == CacheOp::kWriteBack) {
