@@ -46,9 +46,9 @@ void warn_of_conditions(const Attributes& conditions, const DeviceInfo& device,
   }
 }
 
-void warn_of_findings(const std::vector<Finding>& findings, std::vector<std::string>& warnings) {
+void warn_of_findings(const Record& record, std::vector<std::string>& warnings) {
   bool unsteady = false;
-  for (const Finding& finding : findings) {
+  for (const Finding& finding : record.findings) {
     if (!finding.value) continue;
     if (finding.above_limit && finding.limit) {
       warnings.push_back(fmt::format(
@@ -62,10 +62,10 @@ void warn_of_findings(const std::vector<Finding>& findings, std::vector<std::str
     }
   }
   if (unsteady) {
-    warnings.push_back(
-        fmt::format("Some rates are uncertain by over {:.0f}% ('--format csv' has the intervals): "
-                    "run again on an idle machine, or with '--set samples=51'.",
-                    kWideInterval * 100));
+    warnings.push_back(fmt::format(
+        "Some rates are uncertain by over {:.0f}% ('--format csv' has the intervals): "
+        "run again on an idle machine, or with '--set {}'.",
+        kWideInterval * 100, record.params.contains("loops") ? "loops=500" : "samples=51"));
   }
 }
 
@@ -74,7 +74,7 @@ void warn_of_findings(const std::vector<Finding>& findings, std::vector<std::str
 std::vector<std::string> general_warnings(const Record& record, const DeviceInfo& device) {
   std::vector<std::string> warnings;
   warn_of_conditions(record.conditions, device, warnings);
-  warn_of_findings(record.findings, warnings);
+  warn_of_findings(record, warnings);
   return warnings;
 }
 

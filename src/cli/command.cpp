@@ -21,6 +21,7 @@ Command report_command(const Invocation& invocation);
 Command roofline_command(const Invocation& invocation);
 Command run_command(const Invocation& invocation);
 Command sass_command(const Invocation& invocation);
+Command tune_command(const Invocation& invocation);
 
 std::vector<Command> all_commands(const Invocation& invocation) {
   std::vector<Command> commands;
@@ -31,6 +32,7 @@ std::vector<Command> all_commands(const Invocation& invocation) {
   commands.push_back(roofline_command(invocation));
   commands.push_back(occupancy_command(invocation));
   commands.push_back(concurrency_command(invocation));
+  commands.push_back(tune_command(invocation));
   commands.push_back(sass_command(invocation));
   commands.push_back(learn_command(invocation));
   return commands;

@@ -5,6 +5,8 @@
 
 namespace assay {
 
+Probe cache_maintenance();
+Probe cache_prefetch();
 Probe compute_peak();
 Probe compute_sustained();
 Probe elementwise_bandwidth();
@@ -34,6 +36,7 @@ Probe pipeline_register_banks();
 Probe pipeline_schedulers();
 Probe pipeline_shared_banks();
 Probe pipeline_shared_transfers();
+Probe tune_vecadd();
 
 Catalog all_probes() {
   return {
@@ -46,6 +49,8 @@ Catalog all_probes() {
       memory_bandwidth(),
       memory_access(),
       memory_atomics(),
+      cache_prefetch(),
+      cache_maintenance(),
       pipeline_register_banks(),
       pipeline_schedulers(),
       pipeline_icache(),
@@ -66,6 +71,7 @@ Catalog all_probes() {
       gemm_sustained(),
       gemm_zeros(),
       compute_sustained(),
+      tune_vecadd(),  // Last: its final trial faults, and its process then loses the GPU.
   };
 }
 

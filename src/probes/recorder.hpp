@@ -22,6 +22,7 @@ class Recorder {
 
   const Attributes& params() const { return record_.params; }
   const DeviceInfo& device() const { return device_; }
+  const Record& record() const { return record_; }
 
   // Call it every few seconds at least: a probe that is silent for long counts as hung.
   void step(const std::string& doing, double done) const { on_step_(doing, done); }

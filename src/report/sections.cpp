@@ -3,6 +3,7 @@
 namespace assay {
 
 Section access_section();
+Section cache_section();
 Section elementwise_section();
 Section gemm_section();
 Section instruction_section();
@@ -10,10 +11,12 @@ Section link_section();
 Section model_section();
 Section pipeline_section();
 Section structure_section();
+Section tune_section();
 
 std::vector<Section> all_sections() {
-  return {gemm_section(),      elementwise_section(), access_section(),      link_section(),
-          structure_section(), pipeline_section(),    instruction_section(), model_section()};
+  return {gemm_section(),  elementwise_section(), access_section(),   cache_section(),
+          link_section(),  structure_section(),   pipeline_section(), instruction_section(),
+          model_section(), tune_section()};
 }
 
 }  // namespace assay

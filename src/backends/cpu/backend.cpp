@@ -57,6 +57,8 @@ class CpuDevice final : public Device {
   std::unique_ptr<CoreLinks> core_links() override { return make_core_links(topology_); }
   std::unique_ptr<Elementwise> elementwise() override { return make_elementwise(topology_); }
   std::unique_ptr<LoadSweeps> load_sweeps() override { return make_load_sweeps(topology_); }
+  std::unique_ptr<CacheControl> cache_control() override { return make_cache_control(topology_); }
+  std::unique_ptr<TiledAdd> tiled_add() override { return make_tiled_add(topology_); }
   std::unique_ptr<LayoutChase> layout_chase() override { return make_layout_chase(topology_); }
   std::unique_ptr<InstructionTiming> instruction_timing() override {
     return make_instruction_timing(topology_);

@@ -7,6 +7,7 @@
 #include "backends/cpu/topology.hpp"
 #include "device/access_patterns.hpp"
 #include "device/atomics.hpp"
+#include "device/cache_control.hpp"
 #include "device/core_links.hpp"
 #include "device/elementwise.hpp"
 #include "device/gemm.hpp"
@@ -16,6 +17,7 @@
 #include "device/peak_math.hpp"
 #include "device/pointer_chase.hpp"
 #include "device/streaming.hpp"
+#include "device/tiled_add.hpp"
 
 namespace assay::cpu {
 
@@ -27,6 +29,8 @@ std::unique_ptr<AccessPatterns> make_access_patterns(const Topology& topology);
 std::unique_ptr<Atomics> make_atomics(const Topology& topology);
 std::unique_ptr<CoreLinks> make_core_links(const Topology& topology);
 std::unique_ptr<Elementwise> make_elementwise(const Topology& topology);
+std::unique_ptr<CacheControl> make_cache_control(const Topology& topology);
+std::unique_ptr<TiledAdd> make_tiled_add(const Topology& topology);
 std::unique_ptr<LayoutChase> make_layout_chase(const Topology& topology);
 std::unique_ptr<InstructionTiming> make_instruction_timing(const Topology& topology);
 std::unique_ptr<LoadSweeps> make_load_sweeps(const Topology& topology);

@@ -112,6 +112,8 @@ class CudaDevice final : public Device {
   std::unique_ptr<Launching> launching() override { return make_launching(); }
   std::unique_ptr<PeerLinks> peer_links() override { return make_peer_links(); }
   std::unique_ptr<LayoutChase> layout_chase() override { return make_layout_chase(); }
+  std::unique_ptr<CacheControl> cache_control() override { return make_cache_control(); }
+  std::unique_ptr<TiledAdd> tiled_add() override { return make_tiled_add(); }
   std::unique_ptr<Scratchpad> scratchpad() override { return make_scratchpad(); }
   std::unique_ptr<LoadSweeps> load_sweeps() override { return make_load_sweeps(); }
   std::unique_ptr<assay::Residency> residency() override { return make_residency(); }

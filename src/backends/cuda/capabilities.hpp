@@ -5,6 +5,7 @@
 #include "backends/cuda/nvml/card.hpp"
 #include "device/access_patterns.hpp"
 #include "device/atomics.hpp"
+#include "device/cache_control.hpp"
 #include "device/elementwise.hpp"
 #include "device/gemm.hpp"
 #include "device/host_link.hpp"
@@ -20,6 +21,7 @@
 #include "device/residency.hpp"
 #include "device/scratchpad.hpp"
 #include "device/streaming.hpp"
+#include "device/tiled_add.hpp"
 
 namespace assay::cuda {
 
@@ -36,6 +38,8 @@ std::unique_ptr<Elementwise> make_elementwise();
 std::unique_ptr<HostLink> make_host_link(const nvml::Card* card);
 std::unique_ptr<Launching> make_launching();
 std::unique_ptr<PeerLinks> make_peer_links();
+std::unique_ptr<CacheControl> make_cache_control();
+std::unique_ptr<TiledAdd> make_tiled_add();
 std::unique_ptr<LayoutChase> make_layout_chase();
 std::unique_ptr<InstructionTiming> make_instruction_timing();
 std::unique_ptr<Scratchpad> make_scratchpad();
