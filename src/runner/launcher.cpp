@@ -71,4 +71,15 @@ std::optional<Launcher> find_launcher() {
   return std::nullopt;
 }
 
+std::string meeting_address() {
+  constexpr int kLastPort = 65535;
+  const std::string host = variable("MASTER_ADDR");
+  if (host.empty()) throw UsageError("RANK is set, so MASTER_ADDR must name the host of rank 0");
+  const int port = variable("MASTER_PORT").empty() ? 29500 : count("MASTER_PORT");
+  if (port > kLastPort) throw UsageError(fmt::format("MASTER_PORT must be at most {}", kLastPort));
+  const bool is_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
+  return fmt::format("{}:{}", is_ipv6 ? "[" + host + "]" : host,
+                     port < kLastPort ? port + 1 : port - 1);
+}
+
 }  // namespace assay

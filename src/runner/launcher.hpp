@@ -18,4 +18,8 @@ struct Launcher {
 // variables make no sense.
 std::optional<Launcher> find_launcher();
 
+// "HOST:PORT", where the ranks of a job without MPI can meet: MASTER_ADDR, and the port after
+// MASTER_PORT, on which torchrun itself listens. Throws UsageError.
+std::string meeting_address();
+
 }  // namespace assay

@@ -1,0 +1,48 @@
+// Which of a cluster's nodes and links are slow, from the rates between pairs of nodes.
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace assay {
+
+struct NodeLink {
+  std::string node;
+  std::string peer;
+  double bandwidth = 0;
+  double latency = 0;
+};
+
+// Of the typical rate. Routes of different lengths stay well above it.
+constexpr double kSlowLinkShare = 0.75;
+
+struct SlowParts {
+  // The upper quartile of the rates, since one slow node among four slows half of the links. Empty
+  // with fewer than three links.
+  std::optional<double> typical;
+
+  // Those whose links are all slow; and, leaving those out, those of which most are.
+  std::set<std::string> nodes;
+
+  bool slow(const NodeLink& link) const {
+    return typical && link.bandwidth < kSlowLinkShare * *typical;
+  }
+
+  bool explains(const NodeLink& link) const {
+    return nodes.contains(link.node) || nodes.contains(link.peer);
+  }
+
+  bool slow_by_itself(const NodeLink& link) const { return slow(link) && !explains(link); }
+};
+
+// `links` has each pair once.
+SlowParts find_slow_parts(const std::vector<NodeLink>& links);
+
+// In one round of a tournament, the node that `node` meets. All pairs meet once in
+// `rounds_for(nodes)` rounds; with an odd number, each node rests once.
+int rounds_for(int nodes);
+std::optional<int> opponent(int node, int nodes, int round);
+
+}  // namespace assay

@@ -1,0 +1,239 @@
+#include "cluster/pairs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/statistics.hpp"
+#include "cluster/session.hpp"
+#include "device/collective_check.hpp"
+#include "probes/collective/bench.hpp"
+#include "report/csv.hpp"
+#include "result/json.hpp"
+#include "result/units.hpp"
+#include "runner/provenance.hpp"
+
+namespace assay {
+namespace {
+
+constexpr Bytes kSmallSize = 8;
+constexpr int kSmallIterations = 50;
+
+// The first process of each node.
+std::vector<int> leaders_of(const std::vector<std::string>& hosts) {
+  std::set<std::string> seen;
+  std::vector<int> leaders;
+  for (int process = 0; process < std::ssize(hosts); ++process) {
+    if (seen.insert(hosts[process]).second) leaders.push_back(process);
+  }
+  return leaders;
+}
+
+std::string pairs_file_name() {
+  std::string host = host_name();
+  std::ranges::replace(host, '/', '-');
+  return fmt::format("{}-pairs-{}.json", host, utc_time("%Y%m%dT%H%M%SZ"));
+}
+
+// What every process timed in one round, at one size.
+struct Swaps {
+  std::size_t samples;
+  std::vector<double> shared;  // For each process, its samples and then its wrong elements.
+
+  // A swap is over when it is for both ends.
+  std::vector<double> seconds(int one, int other) const {
+    std::vector<double> later(samples);
+    for (std::size_t i = 0; i < samples; ++i) later[i] = std::max(at(one, i), at(other, i));
+    return later;
+  }
+
+  double wrong(int process) const { return at(process, samples); }
+  double at(int process, std::size_t i) const { return shared.at(process * (samples + 1) + i); }
+};
+
+class Tournament {
+ public:
+  Tournament(const Session& session, const Pairs& pairs, Supervised& supervisor, Journal& journal)
+      : session_(session), pairs_(pairs), supervisor_(supervisor), journal_(journal) {}
+
+  void play(int round, const std::vector<int>& leaders) {
+    std::map<int, int> peers;
+    for (int node = 0; node < std::ssize(leaders); ++node) {
+      const auto other = opponent(node, static_cast<int>(leaders.size()), round);
+      if (other) peers[leaders[node]] = leaders[*other];
+    }
+    const auto peer = peers.contains(own_) ? std::optional(peers.at(own_)) : std::nullopt;
+    const Swaps small = swap(round, peer, kSmallSize, kSmallIterations);
+    const Swaps large = swap(round, peer, pairs_.size, pairs_.iterations);
+    for (const auto& [one, other] : peers) note(one, other, small, large);
+    journal_.checkpoint();
+  }
+
+  std::vector<NodeLink> links;      // In the first process only.
+  std::vector<std::string> faults;  // In all.
+
+ private:
+  Swaps swap(int round, std::optional<int> peer, Bytes size, int iterations) {
+    Communicator& ranks = session_.ranks();
+    std::vector<double> own(pairs_.samples + 1);
+    supervisor_.step(
+        peer ? fmt::format("swapping {} with {}", format_size(size), host(*peer)) : "resting", 0);
+    if (peer) {
+      const CollectiveCall call{.collective = Collective::kSendRecv, .size = size, .peer = peer};
+      fill_for_timing(ranks, call, iterations);
+      ranks.time(call, iterations);
+      std::generate_n(own.begin(), pairs_.samples,
+                      [&] { return ranks.time(call, iterations) / iterations; });
+      own.back() = wrong_elements(ranks, call, round + 1).front();
+    }
+    supervisor_.step(fmt::format("the end of round {}", round + 1), 0);
+    return {own.size() - 1, share_numbers(session_.processes(), own)};
+  }
+
+  void note(int one, int other, const Swaps& small, const Swaps& large) {
+    const auto wrong = [&](int end) { return small.wrong(end) + large.wrong(end); };
+    if (wrong(one) > 0) {
+      faults.push_back(fmt::format("{:.0f} elements that {} sent to {} arrived wrong", wrong(one),
+                                   host(other), host(one)));
+      if (one == own_ || other == own_) journal_.wrong_answer(faults.back());
+    }
+    if (wrong(one) + wrong(other) > 0) return;
+    const std::vector<double> latencies = small.seconds(one, other);
+    std::vector<double> rates = large.seconds(one, other);
+    for (double& rate : rates) rate = static_cast<double>(pairs_.size) / rate;
+    if (own_ == 0 && one < other) {
+      links.push_back(
+          {host(one), host(other), median(rates).value_or(0), median(latencies).value_or(0)});
+    }
+    if (one != own_) return;
+    const Attributes where{{"peer", host(other)}};
+    for (int i = 0; i < pairs_.samples; ++i) {
+      Recorder& out = journal_.recorder();
+      out.add_value({"bandwidth", where, "B", "B/s"}, static_cast<double>(pairs_.size), rates[i]);
+      out.add_value({"latency", where, "B", "s"}, kSmallSize, latencies[i]);
+    }
+  }
+
+  const std::string& host(int process) const { return session_.hosts().at(process); }
+
+  const Session& session_;
+  Pairs pairs_;
+  Supervised& supervisor_;
+  Journal& journal_;
+  int own_ = session_.ranks().group().first;
+};
+
+Table node_table(const std::vector<NodeLink>& links) {
+  std::map<std::string, std::vector<NodeLink>> by_node;
+  for (const NodeLink& link : links) {
+    by_node[link.node].push_back(link);
+    by_node[link.peer].push_back({link.peer, link.node, link.bandwidth, link.latency});
+  }
+  Table table{{"Node", "Median GB/s", "Least GB/s", "With", "Median us", "Most us", "With"},
+              "lrrlrrl"};
+  for (const auto& [node, own] : by_node) {
+    std::vector<double> rates(own.size());
+    std::vector<double> latencies(own.size());
+    std::ranges::transform(own, rates.begin(), &NodeLink::bandwidth);
+    std::ranges::transform(own, latencies.begin(), &NodeLink::latency);
+    const NodeLink slowest = std::ranges::min(own, {}, &NodeLink::bandwidth);
+    const NodeLink latest = std::ranges::max(own, {}, &NodeLink::latency);
+    table.rows.push_back({node, format_number(median(rates).value_or(0) / 1e9),
+                          format_number(slowest.bandwidth / 1e9), slowest.peer,
+                          format_number(median(latencies).value_or(0) * 1e6),
+                          format_number(latest.latency * 1e6), latest.peer});
+  }
+  return table;
+}
+
+std::vector<std::string> verdicts(const std::vector<NodeLink>& links, const SlowParts& slow) {
+  std::vector<std::string> lines;
+  for (const std::string& node : slow.nodes) {
+    lines.push_back(fmt::format(
+        "Slow node: {} is slow with most of its peers. Check its adapter, cable and switch port.",
+        node));
+  }
+  for (const NodeLink& link : links) {
+    if (!slow.slow_by_itself(link)) continue;
+    lines.push_back(fmt::format("Slow link: {} and {} swap only {}. Check the route between them.",
+                                link.node, link.peer, format_quantity(link.bandwidth, "B/s")));
+  }
+  return lines;
+}
+
+std::string report(const Tournament& played, const SlowParts& slow, Format format) {
+  if (format == Format::kJson || format == Format::kCsv) {
+    std::vector<Attributes> rows;
+    for (const NodeLink& link : played.links) {
+      const char* verdict = slow.slow_by_itself(link) ? "slow link"
+                            : slow.slow(link)         ? "slow node"
+                                                      : "ok";
+      rows.push_back({{"node", link.node},
+                      {"peer", link.peer},
+                      {"bandwidth", link.bandwidth},
+                      {"latency", link.latency},
+                      {"verdict", slow.typical ? Scalar(std::string(verdict)) : Scalar()}});
+    }
+    if (format == Format::kCsv) {
+      return to_csv({"node", "peer", "bandwidth", "latency", "verdict"}, rows);
+    }
+    Listing listing{{"links", rows}, {"slow_nodes", {}}};
+    for (const std::string& node : slow.nodes) listing["slow_nodes"].push_back({{"node", node}});
+    return to_json(listing);
+  }
+  Bullets lines{verdicts(played.links, slow)};
+  for (const std::string& fault : played.faults) lines.items.push_back("WRONG: " + fault + ".");
+  const std::string rule =
+      slow.typical ? fmt::format("A link is slow below {:.0f}% of the typical {}.{}",
+                                 kSlowLinkShare * 100, format_quantity(*slow.typical, "B/s"),
+                                 lines.items.empty() ? " None is." : "")
+                   : "It takes three nodes to tell whether a link is slow.";
+  return render(
+      {node_table(played.links),
+       Paragraph{"GB/s counts 10^9 bytes in one direction, while both nodes send; us is the time "
+                 "to swap 8 bytes. " +
+                 rule},
+       lines},
+      format);
+}
+
+}  // namespace
+
+ExitStatus run_pairs(const Job& job, const Pairs& asked, Supervised& supervisor) {
+  const Session session(job, supervisor);
+  const std::vector<int> leaders = leaders_of(session.hosts());
+  if (leaders.size() < 2) {
+    throw UsageError(fmt::format(
+        "pairs takes two nodes or more, and all ranks are on {}: spread them, as with 'mpirun "
+        "--map-by node' or 'srun --ntasks-per-node=1'",
+        host_name()));
+  }
+  const int own = job.launcher.rank;
+  const bool leads = std::ranges::binary_search(leaders, own);
+  Journal journal(job, supervisor, "link.node", leads ? job.folder / pairs_file_name() : "");
+  for (const std::string& notice : session.notices()) journal.recorder().notice(notice);
+
+  Pairs pairs = asked;
+  pairs.size = CollectiveBench(session.ranks(), session.processes(),
+                               std::bind_front(&Supervised::step, &supervisor))
+                   .reserve(asked.size);
+  if (pairs.size < asked.size) journal.recorder().notice(shrinking_notice(asked.size, pairs.size));
+  const int all = rounds_for(static_cast<int>(leaders.size()));
+  pairs.rounds = pairs.rounds == 0 ? all : std::min(pairs.rounds, all);
+  journal.record().params = session.params();
+  journal.record().params.insert({{"size", pairs.size},
+                                  {"iterations", std::int64_t{pairs.iterations}},
+                                  {"samples", std::int64_t{pairs.samples}},
+                                  {"rounds", std::int64_t{pairs.rounds}}});
+
+  Tournament tournament(session, pairs, supervisor, journal);
+  for (int round = 0; round < pairs.rounds; ++round) tournament.play(round, leaders);
+  journal.finish();
+  const SlowParts slow = find_slow_parts(tournament.links);
+  if (own == 0) supervisor.print(report(tournament, slow, job.format));
+  session.part(supervisor);
+  return tournament.faults.empty() && verdicts(tournament.links, slow).empty() ? kFine : kVerdict;
+}
+
+}  // namespace assay

@@ -1,0 +1,22 @@
+// Every pair of nodes in turn, all nodes busy in each round, to single out a slow link or node.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/slow_links.hpp"
+#include "cluster/job.hpp"
+
+namespace assay {
+
+struct Pairs {
+  Bytes size = 16_MiB;
+  int iterations = 4;
+  int samples = 7;
+  int rounds = 0;  // 0 for as many as it takes.
+};
+
+// A worker's whole life. The first process of each node measures, and saves the node's result.
+ExitStatus run_pairs(const Job& job, const Pairs& pairs, Supervised& supervisor);
+
+}  // namespace assay

@@ -1,0 +1,78 @@
+// What a job's worker needs, whatever it measures: the other ranks, and a result file.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cluster/job.hpp"
+#include "runner/interrupt.hpp"
+
+namespace assay {
+
+class Session {
+ public:
+  // Returns when all processes have met. Throws UsageError if they are not the launcher's job.
+  Session(const Job& job, Supervised& supervisor);
+
+  Communicator& ranks() const { return on_devices_ ? *on_devices_ : *mpi_; }
+
+  // For barriers and results: MPI where there is one, as in nccl-tests.
+  Communicator& processes() const { return mpi_ ? *mpi_ : *on_devices_; }
+
+  // Of each process.
+  const std::vector<std::string>& hosts() const { return hosts_; }
+
+  // `ranks`, `nodes`, `library` and `launcher`.
+  Attributes params() const;
+
+  const std::vector<std::string>& notices() const { return notices_; }
+
+  // No process may end before all have saved and printed, or the launcher could kill them.
+  void part(Supervised& supervisor) const;
+
+ private:
+  void check_mpi() const;
+  void join_devices();
+
+  const Job& job_;
+  std::unique_ptr<Communicator> mpi_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Collectives> collectives_;
+  std::unique_ptr<Communicator> on_devices_;
+  std::vector<std::string> hosts_;
+  std::vector<std::string> notices_;
+};
+
+// A result of one record, which stays `interrupted` in its file until `finish`.
+class Journal {
+ public:
+  // With an empty `file`, nothing is saved.
+  Journal(const Job& job, Supervised& supervisor, const std::string& probe,
+          std::filesystem::path file);
+
+  Record& record() { return result_.records.front(); }
+  Recorder& recorder() { return recorder_; }
+  const Result& result() const { return result_; }
+
+  // The first one becomes the record's reason.
+  void wrong_answer(const std::string& fault);
+
+  // Saves, unless that would take over a tenth of the time.
+  void checkpoint();
+
+  void finish();
+
+ private:
+  void save(Status status);
+
+  const Catalog& catalog_;
+  std::filesystem::path file_;
+  Result result_;
+  Recorder recorder_;
+  double start_ = now();
+  double next_save_ = 0;
+};
+
+}  // namespace assay

@@ -1,0 +1,48 @@
+// The samples come from `assay collective pairs`, which all nodes run together. One bad peer
+// spoils one link of every node, so a node's headline is its median link and not its worst.
+#include "analysis/findings.hpp"
+#include "probes/probe.hpp"
+
+namespace assay {
+namespace {
+
+Analysis analyse(const Record& record, const DeviceInfo& /*device*/) {
+  Analysis out;
+  for (const auto& [name, unit] : {std::pair("bandwidth", "B/s"), std::pair("latency", "s")}) {
+    const std::string id = std::string("link.node.") + name;
+    std::vector<double> by_peer;
+    for (const Series& series : record.series) {
+      if (series.name != name || series.points.empty() || !series.where.contains("peer")) continue;
+      Finding& finding =
+          out.findings.emplace_back(median_finding(id, unit, series.points.front().samples));
+      finding.where = series.where;
+      if (finding.value) by_peer.push_back(*finding.value);
+    }
+    if (record.status != Status::kOk) continue;
+    Finding& headline = out.findings.emplace_back(median_finding(id, unit, by_peer));
+    headline.low = headline.high = std::nullopt;  // Peers are no samples of one thing.
+  }
+  return out;
+}
+
+// In a run of the whole `link` group it is for another place, and no loss.
+struct NeedsNodes : NotOffered {
+  const char* what() const noexcept override {
+    return "it takes several nodes at once: start 'assay collective pairs' with mpirun or srun";
+  }
+};
+
+}  // namespace
+
+Probe link_node() {
+  return {.id = "link.node",
+          .question = "How fast, and how soon, does each node of a cluster reach each other one?",
+          .how =
+              "The nodes meet in pairs, round after round, and swap random data. Start it with "
+              "'mpirun -n N assay collective pairs', or with srun.",
+          .on_request = true,
+          .measure = [](Device& /*device*/, Recorder& /*out*/) { throw NeedsNodes(); },
+          .analyse = analyse};
+}
+
+}  // namespace assay

@@ -1,0 +1,98 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "report/grid.hpp"
+#include "result/units.hpp"
+
+namespace assay {
+namespace {
+
+constexpr std::array kOperations = {"all_reduce", "all_gather", "reduce_scatter", "broadcast",
+                                    "reduce",     "alltoall",   "sendrecv"};
+
+std::string id_of(std::string_view operation, std::string_view figure) {
+  return fmt::format("collective.{}.{}", operation, figure);
+}
+
+Table headline_table(Sheet& sheet) {
+  Table table{{"Collectives, most ranks", "Latency us", "algbw GB/s", "busbw GB/s"}, "lrrr"};
+  for (const char* operation : kOperations) {
+    Row row{operation, number_cell(sheet.take(id_of(operation, "latency")), 1e-6),
+            number_cell(sheet.take(id_of(operation, "algbw")), 1e9),
+            number_cell(sheet.take(id_of(operation, "busbw")), 1e9)};
+    if (!row[2].empty()) table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+// "8 ranks, fp32, in place"
+std::string describe_series(Attributes where) {
+  std::string text = fmt::format("{} ranks, {}{}", to_text(where["ranks"]), to_text(where["dtype"]),
+                                 flag_at(where, "in_place") == true ? ", in place" : "");
+  for (const char* key : {"ranks", "dtype", "in_place"}) where.erase(key);
+  return where.empty() ? text : text + ", " + to_text(where);
+}
+
+Table peer_table(Sheet& sheet) {
+  Table table{{"Other nodes", "GB/s each way", "Latency us"}, "lrr"};
+  for (const Finding& rate : sheet.all()) {
+    if (rate.id != "link.node.bandwidth" || rate.where.empty()) continue;
+    table.rows.push_back(
+        {text_at(rate.where, "peer"), number_cell(&rate, 1e9),
+         number_cell(find_finding(sheet.all(), "link.node.latency", rate.where), 1e-6)});
+  }
+  const Finding* latency = sheet.take("link.node.latency");
+  if (const Finding* rate = sheet.take("link.node.bandwidth")) {
+    table.rows.push_back({"Median", number_cell(rate, 1e9), number_cell(latency, 1e-6)});
+  }
+  return table;
+}
+
+std::string summary(Sheet& sheet) {
+  const Table headlines = headline_table(sheet);
+  const Table peers = peer_table(sheet);
+  std::string text;
+  if (!headlines.rows.empty()) {
+    const Row& first = headlines.rows.front();
+    text = fmt::format("Across devices, {}: {} us, busbw {} GB/s. ", first[0], first[1], first[3]);
+  }
+  if (!peers.rows.empty()) text += fmt::format("Other nodes: {} GB/s. ", peers.rows.back()[1]);
+  return text.substr(0, text.size() - 1);
+}
+
+Document detail(Sheet& sheet) {
+  Document document{headline_table(sheet)};
+  std::vector<Attributes> kinds;
+  for (const Finding& finding : sheet.all()) {
+    if (!finding.id.starts_with("collective.") || !finding.where.contains("bytes")) continue;
+    Attributes kind = finding.where;
+    kind.erase("bytes");
+    if (std::ranges::count(kinds, kind) == 0) kinds.push_back(std::move(kind));
+  }
+  for (const Attributes& kind : kinds) {
+    std::vector<Curve> curves;
+    curves.reserve(kOperations.size());
+    for (const char* operation : kOperations) {
+      curves.push_back({operation, id_of(operation, "busbw"), kind});
+    }
+    document.emplace_back(Paragraph{"busbw in GB/s, with " + describe_series(kind) + ":"});
+    document.emplace_back(curve_table(sheet, "Size", curves));
+  }
+  if (!kinds.empty()) {
+    document.emplace_back(
+        Paragraph{"algbw is a collective's size over its time, each byte counted once. busbw is "
+                  "what one rank's link then carries in each direction, as in nccl-tests; a switch "
+                  "that reduces can raise it above the link's rate. Latency is the time at the "
+                  "smallest size, and the rates beside it are at the largest."});
+  }
+  document.emplace_back(peer_table(sheet));
+  return document;
+}
+
+}  // namespace
+
+Section collective_section() { return {summary, detail}; }
+
+}  // namespace assay

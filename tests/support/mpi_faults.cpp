@@ -1,0 +1,95 @@
+// Preloaded into real MPI ranks, through MPI's profiling interface. It gives them planted hosts and
+// a planted clock, and makes one of them misbehave.
+//
+//   TEST_RANKS_PER_HOST=2     ranks 0 and 1 are on node0, ranks 2 and 3 on node1
+//   TEST_SLOW="0:2 1:2"       between these ranks, data takes ten times as long
+//   TEST_FAULT="kill 1 4096"  what rank 1 does in an all_reduce or a sendrecv of 4096 bytes
+#include <mpi.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+#include <string>
+
+namespace {
+
+constexpr double kLatency = 10e-6;
+constexpr double kRate = 1e9;
+
+double planted_time = 0;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+int own_rank() { return std::atoi(variable("OMPI_COMM_WORLD_RANK").c_str()); }
+
+int bytes_of(int count, MPI_Datatype type) {
+  int size = 0;
+  PMPI_Type_size(type, &size);
+  return count * size;
+}
+
+// Misbehaves if it is time to, and says whether the call's output is to be spoilt.
+bool misbehave(int bytes) {
+  std::string fault;
+  int rank = -1;
+  int at = -1;
+  std::istringstream(variable("TEST_FAULT")) >> fault >> rank >> at;
+  if (rank != own_rank() || at != bytes) return false;
+  if (fault == "vanish") kill(getppid(), SIGKILL);
+  if (fault == "freeze") kill(getppid(), SIGSTOP);
+  if (fault == "kill") raise(SIGKILL);
+  if (fault == "suspend" || fault == "freeze") raise(SIGSTOP);
+  while (fault != "corrupt") pause();
+  return true;
+}
+
+void spoil(void* output, int bytes) { static_cast<char*>(output)[bytes - 1] ^= 1; }
+
+}  // namespace
+
+extern "C" {
+
+int uname(utsname* name) noexcept {
+  const auto result = static_cast<int>(syscall(SYS_uname, name));
+  if (const int each = std::atoi(variable("TEST_RANKS_PER_HOST").c_str()); each > 0) {
+    std::snprintf(name->nodename, sizeof(name->nodename), "node%d", own_rank() / each);
+  }
+  return result;
+}
+
+double MPI_Wtime() { return planted_time; }
+
+int MPI_Allreduce(const void* sendbuf, void* recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                  MPI_Comm comm) {
+  const int bytes = bytes_of(count, datatype);
+  const bool spoilt = misbehave(bytes);
+  const int result = PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+  if (spoilt) spoil(recvbuf, bytes);
+  planted_time += kLatency + bytes / kRate;
+  return result;
+}
+
+int MPI_Sendrecv(const void* sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
+                 void* recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
+                 MPI_Comm comm, MPI_Status* status) {
+  const int bytes = bytes_of(sendcount, sendtype);
+  const bool spoilt = misbehave(bytes);
+  const int result = PMPI_Sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount,
+                                   recvtype, source, recvtag, comm, status);
+  if (spoilt) spoil(recvbuf, bytes);
+  // Only the sender is held up, as a link can be slow in one direction.
+  const std::string link = std::to_string(own_rank()) + ":" + std::to_string(dest);
+  const bool slow = variable("TEST_SLOW").find(link) != std::string::npos;
+  planted_time += std::max(kLatency, (slow ? 10 : 1) * (bytes / kRate));
+  return result;
+}
+
+}  // extern "C"
