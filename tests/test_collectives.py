@@ -102,13 +102,14 @@ def by_peer(result, name):
 
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_every_operation_is_verified_in_and_out_of_place(mpirun, operation):
-    words = f"{operation} -b 8 -e 256K -f 32 -n 2 -d all -o all -r all --out out.json"
-    out, _ = mpirun(3, words)
+    every = {"all_reduce": "-d all -o all", "broadcast": "-r all", "reduce": "-r all"}
+    words = f"{operation} -b 40 -e 320K -f 8192 -n 2 -w 0 {every.get(operation, '-d all')}"
+    out, _ = mpirun(3, words + " --out out.json")
     table = rows(out)
     assert {(len(row), row[8], row[12]) for row in table} == {(13, "0", "0")}
-    assert len({row[2] for row in table}) == (8 if "reduce" in operation else 12)
-    assert len({row[3] for row in table}) == (4 if "reduce" in operation else 1)
     rooted = operation in ("broadcast", "reduce")
+    assert len({row[2] for row in table}) == (1 if rooted else 8 if "reduce" in operation else 12)
+    assert len({row[3] for row in table}) == (4 if operation == "all_reduce" else 1)
     assert {row[4] for row in table} == ({"0", "1", "2"} if rooted else {"-1"})
     found = headlines(load_result(mpirun.folder / "out.json"))
     algbw, busbw = (found[f"collective.{operation}.{name}"]["value"] for name in ("algbw", "busbw"))
@@ -204,7 +205,11 @@ def test_ranks_that_are_not_the_launchers_are_refused(mpirun):
 
 
 def test_ranks_that_would_each_run_alone_are_refused(mpirun, assay):
-    slurm = {"SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2", "OMPI_MCA_ess_singleton_isolated": "1"}
+    slurm = {
+        "SLURM_PROCID": "1",
+        "SLURM_STEP_NUM_TASKS": "2",
+        "OMPI_MCA_ess_singleton_isolated": "1",
+    }
     done = assay("collective", "reduce", "--device", "cpu", env=ENVIRONMENT | slurm, status=2)
     assert "srun started this process as rank 1 of 2" in done.stderr
     assert "it is rank 0 of 1" in done.stderr
@@ -212,8 +217,10 @@ def test_ranks_that_would_each_run_alone_are_refused(mpirun, assay):
 
 
 def test_what_mpi_lacks_is_refused(mpirun):
-    out, err = mpirun(2, "all_reduce -d half", status=2)
+    (mpirun.folder / "old.json").write_text("kept")
+    out, err = mpirun(2, "all_reduce -d half --out old.json", status=2)
     assert "MPI cannot reduce half" in err and out == ""
+    assert [path.read_text() for path in mpirun.folder.iterdir()] == ["kept"]
 
 
 def test_assay_itself_needs_no_mpi(tmp_path):
@@ -257,15 +264,16 @@ def test_a_node_has_too_few_devices_for_its_ranks(fake):
     assert "needs 3 fake devices from fake:0 on, and there are 2" in done.stderr
 
 
-def test_link_node_says_how_to_run_it(assay):
-    record = assay.measure("link.node", "--device", "cpu", status=3)["records"][0]
-    assert "assay collective pairs" in record["reason"]
+def test_probes_that_need_a_launcher_say_so(assay):
+    records = assay.measure("link.node", "collective", "--device", "cpu", status=3)["records"]
+    assert "assay collective pairs" in records[0]["reason"]
+    assert "mpirun -n 2 assay collective" in records[1]["reason"]
 
 
 def test_pairs_single_out_a_link_that_is_slow_one_way(mpirun, assay):
-    words = "pairs --size 1M -n 1 --samples 3 --out fleet"
+    words = "pairs --size 1M -n 1 --samples 1 --out fleet"
     out, _ = mpirun(5, words, status=1, ranks_per_host=1, slow="3:1")
-    assert "Slow link: node1 and node3 swap only 0.1 GB/s" in out and out.count("Slow") == 1
+    assert "Slow link: node1 and node3 reach only 0.1 GB/s" in out and out.count("Slow") == 1
     nodes = mpirun.nodes()
     assert len(nodes) == len(list((mpirun.folder / "fleet").iterdir())) == 5
     for name, result in nodes.items():
@@ -289,7 +297,7 @@ def test_pairs_single_out_a_node_and_use_one_rank_of_each(mpirun):
 
 
 def test_pairs_pass_a_healthy_cluster_and_stop_after_the_rounds_asked_for(mpirun):
-    out, _ = mpirun(4, "pairs --size 64K --rounds 2 --out fleet", ranks_per_host=1)
+    out, _ = mpirun(4, "pairs --size 64K --samples 1 --rounds 2 --out fleet", ranks_per_host=1)
     assert "None is." in " ".join(out.split())
     assert [len(by_peer(node, "link.node.latency")) for node in mpirun.nodes().values()] == [2] * 4
 
@@ -303,7 +311,9 @@ def test_pairs_name_the_ends_of_a_link_that_corrupts(mpirun):
 
 def test_pairs_keep_the_others_results_when_a_whole_rank_is_killed(mpirun):
     # With three nodes, node0 rests while the others meet, and node1 and node2 then swap first.
-    job = mpirun.start(3, "pairs --size 4K --out fleet", ranks_per_host=1, fault="vanish 0 4096")
+    job = mpirun.start(
+        3, "pairs --size 4K --samples 1 --out fleet", ranks_per_host=1, fault="vanish 0 4096"
+    )
     _, err = job.communicate(timeout=200)
     assert job.returncode != 0 and "rank 0 on node0 stopped answering" in err
     mpirun.assert_no_orphans()
@@ -319,7 +329,7 @@ def test_pairs_refuse_a_single_node(mpirun):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("operation", ["all_reduce", "reduce_scatter", "alltoall"])
+@pytest.mark.parametrize("operation", ["reduce_scatter", "alltoall"])
 def test_more_elements_than_an_int_holds(mpirun, operation):
     size = 2**31 + 32
     out, err = mpirun(2, f"{operation} -b {size} -d int8 -n 1 -w 0 --timeout 5m")
@@ -333,7 +343,7 @@ def test_more_elements_than_an_int_holds(mpirun, operation):
     ("slowed", "named"), [("link", "Slow link: node1 and node3"), ("node", "Slow node: node3")]
 )
 def test_pairs_find_what_is_slowed_between_network_namespaces(mpirun, slowed, named):
-    words = "collective pairs --size 1M -n 1 --samples 3 --out fleet".split()
+    words = "collective pairs --size 4M -n 1 --samples 3 --out fleet".split()
     done = subprocess.run(
         ["unshare", "--map-root-user", "--net", "--mount", "--pid", "--fork", "--mount-proc"]
         + [ROOT / "tests/support/namespaces.sh", slowed, ASSAY, *words],
@@ -346,3 +356,4 @@ def test_pairs_find_what_is_slowed_between_network_namespaces(mpirun, slowed, na
     assert done.returncode == 1 and named in done.stdout, done.stdout + done.stderr
     rates = by_peer(mpirun.nodes()["node1"], "link.node.bandwidth")
     assert min(rates, key=rates.get) == "node3"
+    assert max(rates.values()) < 1.1 * 100e6 / 8

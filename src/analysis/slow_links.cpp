@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "analysis/statistics.hpp"
-
 namespace assay {
 
 SlowParts find_slow_parts(const std::vector<NodeLink>& links) {
@@ -12,7 +10,8 @@ SlowParts find_slow_parts(const std::vector<NodeLink>& links) {
   if (links.size() < 3) return parts;
   std::vector<double> rates(links.size());
   std::ranges::transform(links, rates.begin(), &NodeLink::bandwidth);
-  parts.typical = quantile(rates, 0.75);
+  std::ranges::sort(rates);
+  parts.typical = rates[rates.size() * 3 / 4];
   for (const double share : {1.0, 0.51}) {
     std::map<std::string, std::pair<int, int>> slow_of_all;
     for (const NodeLink& link : links) {

@@ -204,8 +204,8 @@ std::vector<Option> pairs_options(CollectiveArguments& given) {
   const Setter size = [&pairs](const std::string& text) {
     pairs.size = whole_granules(parse_size(text), 8);
   };
-  return {{"--size", size, "SIZE", "What a node sends in each swap (default: 16M)"},
-          {"-n,--iters", Whole{&pairs.iterations, 1, 1000000}, "N", "Swaps in each sample"},
+  return {{"--size", size, "SIZE", "What a node sends at a time (default: 16M)"},
+          {"-n,--iters", Whole{&pairs.iterations, 1, 1000000}, "N", "Messages in each sample"},
           {"--samples", Whole{&pairs.samples, 1, 1000}, "N", "Samples of each pair"},
           {"--rounds", Whole{&pairs.rounds, 0, 1000000}, "N", "Stop after so many; 0 for all"},
           {"--device", &given.device, "ID", "Whose memory to swap (default: cpu)"},

@@ -159,7 +159,7 @@ class Supervisor {
       step = progress_->step;
       if (silence >= job_.timeout_seconds + 2 * progress_->expected) return message;
       if (now() < next_note) continue;
-      if (roll_.verdict()) return message;
+      if (roll_.verdict() || roll_.deserted()) return message;
       roll_.note(standing_of(*progress_), false);
       next_note = now() + beat_;
     }
@@ -177,9 +177,17 @@ class Supervisor {
       const bool killed = last.text.starts_with("was killed");
       own.state = killed ? Standing::kKilled : Standing::kFailed;
       own.cause = killed ? last.text : "its process " + last.text;
+      if (!killed && own.doing == kStartingMpi) {
+        own.cause += ". Use MPI's own mpirun, or 'srun --mpi=pmix'";
+      }
     }
     roll_.note(own, true);
     if (exit == kBadUsage) return {Status::kFailed, exit, own.cause};
+    if (roll_.deserted()) {
+      return {Status::kFailed, exit,
+              fmt::format("the other ranks ended the job without rank {} on {}{}",
+                          job_.launcher.rank, own.host, own.cause.empty() ? "" : ": " + own.cause)};
+    }
 
     const double patience = interrupted() ? kLastSeconds : 3 * beat_;
     const std::vector<Standing> ranks = roll_.call(own.state == Standing::kKilled ? 0 : patience);

@@ -30,6 +30,8 @@ struct Job {
   double timeout_seconds = kDefaultTimeoutSeconds;
 };
 
+constexpr std::string_view kStartingMpi = "starting MPI";
+
 // The worker's line to its supervisor and to stdout.
 class Supervised {
  public:

@@ -1,9 +1,13 @@
+// The rate is taken in one direction and then the other. With both at once, a reply of MPI's can
+// queue behind the data, and a sound link shows half its rate now and then.
 #include "cluster/pairs.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <set>
 
 #include "analysis/statistics.hpp"
 #include "cluster/session.hpp"
@@ -64,9 +68,17 @@ class Tournament {
       if (other) peers[leaders[node]] = leaders[*other];
     }
     const auto peer = peers.contains(own_) ? std::optional(peers.at(own_)) : std::nullopt;
-    const Swaps small = swap(round, peer, kSmallSize, kSmallIterations);
-    const Swaps large = swap(round, peer, pairs_.size, pairs_.iterations);
-    for (const auto& [one, other] : peers) note(one, other, small, large);
+    const CollectiveCall small{
+        .collective = Collective::kSendRecv, .size = kSmallSize, .peer = peer};
+    const auto one_way = [&](bool upwards) {
+      CollectiveCall call = small;
+      call.size = pairs_.size;
+      call.sends = (own_ < peer) == upwards;
+      call.receives = !call.sends;
+      return time(round, call, pairs_.iterations);
+    };
+    const std::array times{time(round, small, kSmallIterations), one_way(true), one_way(false)};
+    for (const auto& [one, other] : peers) note(one, other, times);
     journal_.checkpoint();
   }
 
@@ -74,33 +86,42 @@ class Tournament {
   std::vector<std::string> faults;  // In all.
 
  private:
-  Swaps swap(int round, std::optional<int> peer, Bytes size, int iterations) {
+  Swaps time(int round, const CollectiveCall& call, int iterations) {
     Communicator& ranks = session_.ranks();
     std::vector<double> own(pairs_.samples + 1);
     supervisor_.step(
-        peer ? fmt::format("swapping {} with {}", format_size(size), host(*peer)) : "resting", 0);
-    if (peer) {
-      const CollectiveCall call{.collective = Collective::kSendRecv, .size = size, .peer = peer};
+        call.peer ? fmt::format("swapping {} with {}", format_size(call.size), host(*call.peer))
+                  : "resting",
+        0);
+    if (call.peer) {
+      const CollectiveCall both_ways{
+          .collective = call.collective, .size = kSmallSize, .peer = call.peer};
       fill_for_timing(ranks, call, iterations);
       ranks.time(call, iterations);
-      std::generate_n(own.begin(), pairs_.samples,
-                      [&] { return ranks.time(call, iterations) / iterations; });
+      std::generate_n(own.begin(), pairs_.samples, [&] {
+        ranks.time(both_ways, 1);  // So that both ends start together.
+        return ranks.time(call, iterations) / iterations;
+      });
       own.back() = wrong_elements(ranks, call, round + 1).front();
     }
     supervisor_.step(fmt::format("the end of round {}", round + 1), 0);
     return {own.size() - 1, share_numbers(session_.processes(), own)};
   }
 
-  void note(int one, int other, const Swaps& small, const Swaps& large) {
-    const auto wrong = [&](int end) { return small.wrong(end) + large.wrong(end); };
+  // The small swaps, and the large ones in each direction.
+  void note(int one, int other, const std::array<Swaps, 3>& times) {
+    const auto wrong = [&](int end) {
+      return times[0].wrong(end) + times[1].wrong(end) + times[2].wrong(end);
+    };
     if (wrong(one) > 0) {
       faults.push_back(fmt::format("{:.0f} elements that {} sent to {} arrived wrong", wrong(one),
                                    host(other), host(one)));
       if (one == own_ || other == own_) journal_.wrong_answer(faults.back());
     }
     if (wrong(one) + wrong(other) > 0) return;
-    const std::vector<double> latencies = small.seconds(one, other);
-    std::vector<double> rates = large.seconds(one, other);
+    const std::vector<double> latencies = times[0].seconds(one, other);
+    std::vector<double> rates =
+        std::ranges::max(times[1].seconds(one, other), times[2].seconds(one, other), {}, median);
     for (double& rate : rates) rate = static_cast<double>(pairs_.size) / rate;
     if (own_ == 0 && one < other) {
       links.push_back(
@@ -149,6 +170,7 @@ Table node_table(const std::vector<NodeLink>& links) {
 
 std::vector<std::string> verdicts(const std::vector<NodeLink>& links, const SlowParts& slow) {
   std::vector<std::string> lines;
+  lines.reserve(slow.nodes.size());
   for (const std::string& node : slow.nodes) {
     lines.push_back(fmt::format(
         "Slow node: {} is slow with most of its peers. Check its adapter, cable and switch port.",
@@ -156,7 +178,7 @@ std::vector<std::string> verdicts(const std::vector<NodeLink>& links, const Slow
   }
   for (const NodeLink& link : links) {
     if (!slow.slow_by_itself(link)) continue;
-    lines.push_back(fmt::format("Slow link: {} and {} swap only {}. Check the route between them.",
+    lines.push_back(fmt::format("Slow link: {} and {} reach only {}. Check the route between them.",
                                 link.node, link.peer, format_quantity(link.bandwidth, "B/s")));
   }
   return lines;
@@ -188,14 +210,13 @@ std::string report(const Tournament& played, const SlowParts& slow, Format forma
       slow.typical ? fmt::format("A link is slow below {:.0f}% of the typical {}.{}",
                                  kSlowLinkShare * 100, format_quantity(*slow.typical, "B/s"),
                                  lines.items.empty() ? " None is." : "")
-                   : "It takes three nodes to tell whether a link is slow.";
-  return render(
-      {node_table(played.links),
-       Paragraph{"GB/s counts 10^9 bytes in one direction, while both nodes send; us is the time "
-                 "to swap 8 bytes. " +
-                 rule},
-       lines},
-      format);
+                   : "It takes three links to tell whether one is slow.";
+  return render({node_table(played.links),
+                 Paragraph{"GB/s counts 10^9 bytes, in a link's slower direction; us is the time "
+                           "to swap 8 bytes. " +
+                           rule},
+                 lines},
+                format);
 }
 
 }  // namespace

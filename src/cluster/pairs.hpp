@@ -17,6 +17,6 @@ struct Pairs {
 };
 
 // A worker's whole life. The first process of each node measures, and saves the node's result.
-ExitStatus run_pairs(const Job& job, const Pairs& pairs, Supervised& supervisor);
+ExitStatus run_pairs(const Job& job, const Pairs& asked, Supervised& supervisor);
 
 }  // namespace assay

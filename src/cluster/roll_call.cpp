@@ -58,11 +58,12 @@ std::string name(const std::vector<Standing>& ranks, const std::vector<int>& nam
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < std::min(named.size(), kMostNamed); ++i) {
     const Standing& one = ranks[named[i]];
+    const bool as_before = i > 0 && tell(one) == tell(ranks[named[i - 1]]);
     parts.push_back(fmt::format("rank {}{} {}", named[i], one.host.empty() ? "" : " on " + one.host,
-                                tell(one)));
+                                as_before ? "likewise" : tell(one)));
   }
   if (named.size() > kMostNamed) {
-    parts.push_back(fmt::format("likewise {} more", named.size() - kMostNamed));
+    parts.push_back(fmt::format("and {} more", named.size() - kMostNamed));
   }
   return fmt::format("{}", fmt::join(parts, "; "));
 }
@@ -132,7 +133,7 @@ void RollCall::note(const Standing& own, bool last) {
                                              static_cast<int>(own.state), own.step, own.host,
                                              own.doing, own.cause));
   } catch (const UsageError&) {
-    // The others have left and taken the folder with them, or will find this rank silent.
+    return;  // The others have left and taken the folder, or will find this rank silent.
   }
 }
 
@@ -167,6 +168,11 @@ std::optional<std::string> RollCall::verdict() const {
   std::string text;
   std::getline(file, text, '\0');
   return file.good() ? std::optional(text) : std::nullopt;
+}
+
+bool RollCall::deserted() const {
+  std::error_code unknown;
+  return !fs::exists(folder_, unknown) && !unknown;
 }
 
 void RollCall::leave(double seconds) const {

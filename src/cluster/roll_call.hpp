@@ -52,6 +52,9 @@ class RollCall {
   bool settle(const std::string& verdict) const;
   std::optional<std::string> verdict() const;
 
+  // Whether the others have given this rank up, and gone.
+  bool deserted() const;
+
   // Waits up to `seconds` for the others to leave too, since a launcher kills the rest of a job
   // when one of its ranks fails. The notes are then removed.
   void leave(double seconds) const;

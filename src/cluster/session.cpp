@@ -26,7 +26,7 @@ Result unfinished_result(const Job& job, const std::string& probe) {
 
 Session::Session(const Job& job, Supervised& supervisor) : job_(job) {
   if (job.start_mpi != nullptr) {
-    supervisor.step("starting MPI", 0);
+    supervisor.step(std::string(kStartingMpi), 0);
     mpi_ = job.start_mpi();
     check_mpi();
   }

@@ -32,12 +32,12 @@ std::vector<CollectiveCall> candidates(const Sweep& sweep, int ranks) {
 
 // "all" leaves out what the library refuses, and says so.
 std::vector<CollectiveCall> kinds_of_call(const Sweep& sweep, const Communicator& ranks,
-                                          Recorder& out) {
+                                          std::vector<std::string>& notices) {
   std::vector<CollectiveCall> calls = candidates(sweep, ranks.group().ranks);
   const std::string first_refusal = ranks.refusal(calls.front());
   std::erase_if(calls, [&](const CollectiveCall& call) {
     const std::string why = ranks.refusal(call);
-    if (!why.empty()) out.notice(left_out_notice(why));
+    if (!why.empty()) notices.push_back(left_out_notice(why));
     return !why.empty();
   });
   if (calls.empty()) throw UsageError(first_refusal);
@@ -87,14 +87,16 @@ std::vector<Bytes> sweep_sizes(const Sweep& sweep) {
 
 ExitStatus run_sweep(const Job& job, const Sweep& asked, const std::filesystem::path& file,
                      Supervised& supervisor) {
-  Journal journal(job, supervisor, collective_bandwidth().id, file);
-  Recorder& out = journal.recorder();
   const Session session(job, supervisor);
   const RankGroup group = session.ranks().group();
+  std::vector<std::string> notices = session.notices();
+  if (asked.effort.checks == 0)
+    notices.emplace_back("The results were not verified: leave out '-c 0'.");
+  const std::vector<CollectiveCall> kinds = kinds_of_call(asked, session.ranks(), notices);
+  Journal journal(job, supervisor, collective_bandwidth().id, file);
   journal.record().params = params_of(asked, session);
-  for (const std::string& notice : session.notices()) out.notice(notice);
-  if (asked.effort.checks == 0) out.notice("The results were not verified: leave out '-c 0'.");
-  const std::vector<CollectiveCall> kinds = kinds_of_call(asked, session.ranks(), out);
+  Recorder& out = journal.recorder();
+  for (const std::string& notice : notices) out.notice(notice);
 
   CollectiveBench bench(session.ranks(), session.processes(),
                         std::bind_front(&Supervised::step, &supervisor));

@@ -29,7 +29,7 @@ struct Sweep {
 std::vector<Bytes> sweep_sizes(const Sweep& sweep);
 
 // A worker's whole life. `file` is empty in all processes but the first.
-ExitStatus run_sweep(const Job& job, const Sweep& sweep, const std::filesystem::path& file,
+ExitStatus run_sweep(const Job& job, const Sweep& asked, const std::filesystem::path& file,
                      Supervised& supervisor);
 
 // The parts of nccl-tests' output, column for column.

@@ -47,7 +47,7 @@ std::string table_head(const Sweep& sweep, const RankGroup& group,
       "# Using devices\n"
       "{}"
       "#\n"
-      "# {:>71}{:>31}\n"
+      "# {:>73}{:>31}\n"
       "#       size         count      type   redop    root"
       "     time   algbw   busbw  #wrong     time   algbw   busbw  #wrong\n"
       "#        (B)    (elements)                          "
@@ -65,8 +65,9 @@ std::string SweepTable::cells(const CollectiveCall& call, const Timing& timing) 
   busbw_sum_ += busbw;
   ++timings_;
   if (timing.wrong > 0) ++failures_;
-  return fmt::format("  {}  {}  {}  {:>6}", in_width(seconds * 1e6, 7), in_width(algbw, 6),
-                     in_width(busbw, 6), timing.wrong ? fmt::format("{:g}", *timing.wrong) : "N/A");
+  return fmt::format("  {}  {}  {}  {}", in_width(seconds * 1e6, 7), in_width(algbw, 6),
+                     in_width(busbw, 6),
+                     timing.wrong ? fmt::format("{:6g}", *timing.wrong) : "  N/A");
 }
 
 std::string SweepTable::row(const CollectiveCall& call, const Timing& out_of_place,

@@ -108,7 +108,7 @@ std::int64_t check_output(Communicator& ranks, const CollectiveCall& call, const
                              expected, call.type.format.bytes);
   };
   using enum Collective;
-  if (call.collective == kReduce && rank != call.root) return 0;
+  if (!call.receives || (call.collective == kReduce && rank != call.root)) return 0;
   if (call.collective == kReduceScatter) return compare(0, data.reduced(rank * block, block));
   if (reduces(call.collective)) return compare(0, data.reduced(0, block));
   if (call.collective == kBroadcast) return compare(0, data.input(call.root, 0, block));

@@ -85,6 +85,10 @@ struct CollectiveCall {
   // `kSendRecv` passes data round the ring of all ranks, or else swaps it with this one alone.
   std::optional<int> peer;
 
+  // With a peer, and out of place, either half of the swap may be left out.
+  bool sends = true;
+  bool receives = true;
+
   // The elements of a block, or of the whole size where there are no blocks.
   std::int64_t count(int ranks) const;
 

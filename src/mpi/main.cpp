@@ -132,6 +132,8 @@ class MpiCommunicator final : public Communicator {
                 int bytes) const {
     const int count = bytes / call.type.format.bytes;
     const void* from = in == out ? MPI_IN_PLACE : in;
+    const int target = call.sends ? call.target(rank_, ranks_) : MPI_PROC_NULL;
+    const int source = call.receives ? call.source(rank_, ranks_) : MPI_PROC_NULL;
     if (call.collective == Collective::kAllReduce) {
       ok(MPI_Allreduce(from, out, count, type, reduction(call), world_));
     } else if (call.collective == Collective::kReduce) {
@@ -141,11 +143,10 @@ class MpiCommunicator final : public Communicator {
       ok(MPI_Bcast(rank_ == call.root ? in : out, bytes, type, call.root, world_));
       if (rank_ == call.root && in != out) std::memcpy(out, in, bytes);
     } else if (call.in_place) {
-      ok(MPI_Sendrecv_replace(out, bytes, type, call.target(rank_, ranks_), 0,
-                              call.source(rank_, ranks_), 0, world_, MPI_STATUS_IGNORE));
+      ok(MPI_Sendrecv_replace(out, bytes, type, target, 0, source, 0, world_, MPI_STATUS_IGNORE));
     } else {
-      ok(MPI_Sendrecv(in, bytes, type, call.target(rank_, ranks_), 0, out, bytes, type,
-                      call.source(rank_, ranks_), 0, world_, MPI_STATUS_IGNORE));
+      ok(MPI_Sendrecv(in, bytes, type, target, 0, out, bytes, type, source, 0, world_,
+                      MPI_STATUS_IGNORE));
     }
   }
 

@@ -36,7 +36,7 @@ std::string describe_series(Attributes where) {
 }
 
 Table peer_table(Sheet& sheet) {
-  Table table{{"Other nodes", "GB/s each way", "Latency us"}, "lrr"};
+  Table table{{"Other nodes", "GB/s, slower way", "Latency us"}, "lrr"};
   for (const Finding& rate : sheet.all()) {
     if (rate.id != "link.node.bandwidth" || rate.where.empty()) continue;
     table.rows.push_back(

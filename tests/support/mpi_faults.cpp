@@ -28,7 +28,9 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-int own_rank() { return std::atoi(variable("OMPI_COMM_WORLD_RANK").c_str()); }
+int number(const char* name) { return std::stoi("0" + variable(name)); }
+
+int own_rank() { return number("PMIX_RANK"); }
 
 int bytes_of(int count, MPI_Datatype type) {
   int size = 0;
@@ -59,7 +61,7 @@ extern "C" {
 
 int uname(utsname* name) noexcept {
   const auto result = static_cast<int>(syscall(SYS_uname, name));
-  if (const int each = std::atoi(variable("TEST_RANKS_PER_HOST").c_str()); each > 0) {
+  if (const int each = number("TEST_RANKS_PER_HOST"); each > 0) {
     std::snprintf(name->nodename, sizeof(name->nodename), "node%d", own_rank() / each);
   }
   return result;

@@ -19,7 +19,8 @@ namespace {
 
 // NCCL numbers its types as `kElementTypes` does, and its reductions as `Reduction` does.
 int type_number(const ElementType& type) {
-  return static_cast<int>(&element_type(type.alias) - kElementTypes.data());
+  return static_cast<int>(std::ranges::find(kElementTypes, type.alias, &ElementType::alias) -
+                          kElementTypes.begin());
 }
 
 int device_count() {
@@ -81,7 +82,7 @@ class NcclCommunicator final : public Communicator {
     const OnDevice current(member(rank).device);
     const Bytes last = last_period(size);
     if (last > 0) array(rank, offset, last).fill(pattern);
-    check(cudaMemcpy(member(rank).memory.data() + offset + last, pattern.data(), size - last,
+    check(cudaMemcpy(member(rank).memory.get() + offset + last, pattern.data(), size - last,
                      cudaMemcpyHostToDevice),
           "copying to the device");
     finish_kernels("filling device memory");
@@ -142,7 +143,7 @@ class NcclCommunicator final : public Communicator {
     int device = 0;
     std::shared_ptr<CUstream_st> stream;
     Nccl::Comm comm = nullptr;
-    DeviceArray<std::byte> memory{0};
+    std::shared_ptr<std::byte> memory;
     DeviceArray<std::byte> notes{0};
   };
 
@@ -151,7 +152,7 @@ class NcclCommunicator final : public Communicator {
   Member& member(int rank) { return members_.at(rank - group_.first); }
 
   PatternedArray array(int rank, Bytes offset, Bytes size) {
-    return {reinterpret_cast<Vector*>(member(rank).memory.data() + offset), size};
+    return {reinterpret_cast<Vector*>(member(rank).memory.get() + offset), size};
   }
 
   void ok(int result) const {
@@ -172,11 +173,21 @@ class NcclCommunicator final : public Communicator {
     return ticket;
   }
 
+  // NCCL's own where it has any, as in nccl-tests.
+  std::shared_ptr<void> new_memory(Bytes size) const {
+    void* memory = nullptr;
+    if (nccl_.allocate == nullptr) {
+      check(cudaMalloc(&memory, size), "allocating device memory");
+      return {memory, cudaFree};
+    }
+    ok(nccl_.allocate(&memory, size));
+    return {memory, nccl_.release};
+  }
+
   void allocate(Bytes size) override {
     for (Member& member : members_) {
       const OnDevice current(member.device);
-      member.memory.reserve(size);
-      finish_kernels("clearing device memory");
+      member.memory = std::static_pointer_cast<std::byte>(new_memory(size));
     }
   }
 
@@ -190,8 +201,8 @@ class NcclCommunicator final : public Communicator {
 
   void start(const CollectiveCall& call, int type, Member& member, int repeat) const {
     const Placement at = place(call, member.rank, repeat);
-    std::byte* in = member.memory.data() + at.input;
-    std::byte* out = member.memory.data() + at.output;
+    std::byte* in = member.memory.get() + at.input;
+    std::byte* out = member.memory.get() + at.output;
     const std::size_t count = call.count(group_.ranks);
     Nccl::Comm comm = member.comm;
     cudaStream_t stream = member.stream.get();
@@ -201,8 +212,8 @@ class NcclCommunicator final : public Communicator {
       ok(nccl_.new_scaled_sum(&how, &scale, type, Nccl::kScalarOnHost, comm));
     }
     const auto swap = [&](Bytes offset, int target, int source) {
-      ok(nccl_.send(in + offset, count, type, target, comm, stream));
-      ok(nccl_.receive(out + offset, count, type, source, comm, stream));
+      if (call.sends) ok(nccl_.send(in + offset, count, type, target, comm, stream));
+      if (call.receives) ok(nccl_.receive(out + offset, count, type, source, comm, stream));
     };
     switch (call.collective) {
       case Collective::kAllReduce:

@@ -50,6 +50,12 @@ struct Nccl {
   int (*new_scaled_sum)(int*, void*, int, int,
                         Comm) = get<int(int*, void*, int, int, Comm)>("ncclRedOpCreatePreMulSum");
   int (*free_reduction)(int, Comm) = get<int(int, Comm)>("ncclRedOpDestroy");
+
+  // From 2.19 on; else null.
+  int (*allocate)(void**, std::size_t) =
+      library.optional_function<int(void**, std::size_t)>("ncclMemAlloc");
+  int (*release)(void*) = library.optional_function<int(void*)>("ncclMemFree");
+
   Call<int>* all_reduce = get<Call<int>>("ncclAllReduce");
   Call<>* all_gather = get<Call<>>("ncclAllGather");
   Call<int>* reduce_scatter = get<Call<int>>("ncclReduceScatter");

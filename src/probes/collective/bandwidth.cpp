@@ -55,7 +55,7 @@ std::vector<CollectiveCall> calls_of(const Communicator& ranks, Bytes largest, R
   return calls;
 }
 
-void measure(Collectives& collectives, Recorder& out) {
+void measure_groups(Collectives& collectives, Recorder& out) {
   if (collectives.devices() < 2) throw Unavailable("it takes two devices, and there is one");
   const Effort effort{.iterations = count_at(out.params(), "iterations"),
                       .samples = count_at(out.params(), "samples")};
@@ -80,6 +80,14 @@ void measure(Collectives& collectives, Recorder& out) {
       done += 1 / static_cast<double>(groups.size() * calls.size());
     }
   }
+}
+
+void measure(Device& device, Recorder& out) {
+  if (text_at(out.device().properties, "kind") == "cpu") {
+    throw NeedsLauncher(
+        "the host's memory takes MPI: try 'mpirun -n 2 assay collective all_reduce'");
+  }
+  needs(&Device::collectives, measure_groups)(device, out);
 }
 
 struct Figures {
@@ -170,7 +178,7 @@ Probe collective_bandwidth() {
               "machines, or the host's memory, see 'assay collective'.",
           .from = Profile::kFull,
           .parameters = parameters(),
-          .measure = needs(&Device::collectives, measure),
+          .measure = measure,
           .analyse = analyse};
 }
 

@@ -57,6 +57,16 @@ std::string shrinking_notice(Bytes wanted, Bytes reserved);
 void record_timing(Recorder& out, const RankGroup& group, const CollectiveCall& call,
                    const Timing& timing);
 
+// A probe that `assay run` cannot measure here, but `assay collective` can.
+class NeedsLauncher : public NotOffered {
+ public:
+  explicit NeedsLauncher(const char* advice) : advice_(advice) {}
+  const char* what() const noexcept override { return advice_; }
+
+ private:
+  const char* advice_;
+};
+
 Probe collective_bandwidth();
 
 }  // namespace assay

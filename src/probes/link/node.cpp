@@ -1,7 +1,7 @@
 // The samples come from `assay collective pairs`, which all nodes run together. One bad peer
 // spoils one link of every node, so a node's headline is its median link and not its worst.
 #include "analysis/findings.hpp"
-#include "probes/probe.hpp"
+#include "probes/collective/bench.hpp"
 
 namespace assay {
 namespace {
@@ -25,12 +25,10 @@ Analysis analyse(const Record& record, const DeviceInfo& /*device*/) {
   return out;
 }
 
-// In a run of the whole `link` group it is for another place, and no loss.
-struct NeedsNodes : NotOffered {
-  const char* what() const noexcept override {
-    return "it takes several nodes at once: start 'assay collective pairs' with mpirun or srun";
-  }
-};
+void measure(Device& /*device*/, Recorder& /*out*/) {
+  throw NeedsLauncher(
+      "it takes several nodes at once: start 'assay collective pairs' with mpirun or srun");
+}
 
 }  // namespace
 
@@ -38,10 +36,11 @@ Probe link_node() {
   return {.id = "link.node",
           .question = "How fast, and how soon, does each node of a cluster reach each other one?",
           .how =
-              "The nodes meet in pairs, round after round, and swap random data. Start it with "
+              "The nodes meet in pairs, round after round, and send each other random data. Start "
+              "it with "
               "'mpirun -n N assay collective pairs', or with srun.",
           .on_request = true,
-          .measure = [](Device& /*device*/, Recorder& /*out*/) { throw NeedsNodes(); },
+          .measure = measure,
           .analyse = analyse};
 }
 
