@@ -46,7 +46,7 @@ endif()
 
 include(cmake/embed.cmake)
 include(cmake/layers.cmake)
-foreach(layer result sass analysis device backends probes runner report workbench cli)
+foreach(layer result sass analysis device backends probes runner report workbench cluster cli mpi)
   add_subdirectory(src/${layer})
 endforeach()
 add_embedded_library()

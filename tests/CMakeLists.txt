@@ -24,6 +24,14 @@ add_library(mock_driver MODULE support/mock_driver.cpp)
 set_target_properties(mock_driver PROPERTIES
   PREFIX "" SUFFIX "" OUTPUT_NAME libcuda.so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/mock)
 
+if(TARGET assay-mpi)
+  find_package(MPI COMPONENTS CXX)
+  add_library(mpi_faults MODULE support/mpi_faults.cpp)
+  set_target_properties(mpi_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_compile_options(mpi_faults PRIVATE -fno-sanitize=all)
+  target_link_libraries(mpi_faults PRIVATE MPI::MPI_CXX)
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp device/*.cpp)
 add_executable(assay_tests ${sources} support/measuring.cpp)
 target_precompile_headers(assay_tests PRIVATE ${common_headers} <gmock/gmock.h> <gtest/gtest.h>)

@@ -19,9 +19,10 @@ namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace cluster;
 
 struct CollectiveArguments {
-  Sweep sweep{.type = element_type("float"), .reduction = Reduction::kSum, .root = 0};
+  Sweep sweep{.type = collective_type("float"), .reduction = Reduction::kSum, .root = 0};
   std::optional<Bytes> least;
   std::optional<Bytes> most;
   Pairs pairs;
@@ -47,7 +48,7 @@ struct CollectiveArguments {
 }
 
 // A node's processes take its devices in turn, unless the launcher shows each only its own.
-std::vector<Found> own_devices(const CollectiveArguments& given, const Job& job,
+std::vector<Found> own_devices(const CollectiveArguments& given, const cluster::Job& job,
                                const Backends& backends) {
   const Inventory named = choose_devices(backends, given.device, job.timeout_seconds);
   if (named.devices.size() > 1) throw UsageError("--device takes the first device; -g, how many");
@@ -75,14 +76,14 @@ std::vector<Found> own_devices(const CollectiveArguments& given, const Job& job,
   return {all.begin() + skipped, all.begin() + skipped + given.gpus};
 }
 
-Job prepare(const CollectiveArguments& given, const Invocation& invocation,
-            const std::optional<Launcher>& launcher) {
-  Job job{.command = invocation.words,
-          .catalog = &invocation.toolbox.catalog,
-          .launcher = launcher.value_or(Launcher{.name = "none"}),
-          .format = given.format,
-          .say = say,
-          .timeout_seconds = parse_seconds(given.timeout)};
+cluster::Job prepare(const CollectiveArguments& given, const Invocation& invocation,
+                     const std::optional<Launcher>& launcher) {
+  cluster::Job job{.command = invocation.words,
+                   .catalog = &invocation.toolbox.catalog,
+                   .launcher = launcher.value_or(Launcher{.name = "none"}),
+                   .format = given.format,
+                   .say = say,
+                   .timeout_seconds = parse_seconds(given.timeout)};
   if (job.launcher.size == 1) {
     job.launcher.job = fmt::format("{}-{}", host_name(), getpid());
   } else if (job.launcher.name != "torchrun") {
@@ -115,7 +116,7 @@ int sweep(CollectiveArguments& given, Collective collective, const Invocation& i
   if (const int ranks = given.gpus * (launcher ? launcher->size : 1); sweep.root >= ranks) {
     throw UsageError(fmt::format("-r is {}, but the last rank is {}", *sweep.root, ranks - 1));
   }
-  Job job = prepare(given, invocation, launcher);
+  cluster::Job job = prepare(given, invocation, launcher);
   const fs::path file = given.out.empty() ? default_result_path(job.devices) : fs::path(given.out);
   job.folder = fs::absolute(file).parent_path();
   if (std::error_code absent; !fs::is_directory(job.folder, absent)) {
@@ -140,7 +141,7 @@ int pairs(CollectiveArguments& given, const Invocation& invocation) {
         "assay collective pairs'");
   }
   if (given.device.empty()) given.device = "cpu";
-  Job job = prepare(given, invocation, launcher);
+  cluster::Job job = prepare(given, invocation, launcher);
   job.folder = given.out.empty() ? "assay-results" : given.out;
   const Ending ending = supervise(
       job, [&](Supervised& supervisor) { return run_pairs(job, given.pairs, supervisor); });
@@ -173,7 +174,7 @@ std::vector<Option> sweep_options(CollectiveArguments& given) {
   };
   const Setter type = [&sweep](const std::string& text) {
     const std::string name = lower_case(text);
-    sweep.type = name == "all" ? std::nullopt : std::optional(element_type(name));
+    sweep.type = name == "all" ? std::nullopt : std::optional(collective_type(name));
   };
   const auto reduction = [&sweep](std::size_t index) {
     sweep.reduction = index == 0 ? std::nullopt : std::optional(static_cast<Reduction>(index - 1));

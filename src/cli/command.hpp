@@ -13,10 +13,13 @@
 
 namespace assay {
 
+class Communicator;
+
 // What the program is made of. Tests supply their own.
 struct Toolbox {
   Backends backends;
   Catalog catalog;
+  std::unique_ptr<Communicator> (*start_mpi)() = nullptr;  // Only assay-mpi has it.
 };
 
 struct Invocation {

@@ -20,7 +20,7 @@
 #include "runner/interrupt.hpp"
 #include "runner/provenance.hpp"
 
-namespace assay {
+namespace assay::cluster {
 namespace {
 
 constexpr char kSavesMessage = 'S';
@@ -228,4 +228,4 @@ Ending supervise(const Job& job, const std::function<ExitStatus(Supervised&)>& w
   return Supervisor(job).run(work);
 }
 
-}  // namespace assay
+}  // namespace assay::cluster

@@ -16,7 +16,7 @@
 #include "runner/run.hpp"
 #include "runner/worker.hpp"
 
-namespace assay {
+namespace assay::cluster {
 
 struct Job {
   std::vector<std::string> command;
@@ -56,4 +56,4 @@ struct Ending {
 // Runs `work` in a worker until it returns, any process of the job fails, or the deadline passes.
 Ending supervise(const Job& job, const std::function<ExitStatus(Supervised&)>& work);
 
-}  // namespace assay
+}  // namespace assay::cluster

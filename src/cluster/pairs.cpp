@@ -18,7 +18,7 @@
 #include "result/units.hpp"
 #include "runner/provenance.hpp"
 
-namespace assay {
+namespace assay::cluster {
 namespace {
 
 constexpr Bytes kSmallSize = 8;
@@ -257,4 +257,4 @@ ExitStatus run_pairs(const Job& job, const Pairs& asked, Supervised& supervisor)
   return tournament.faults.empty() && verdicts(tournament.links, slow).empty() ? kFine : kVerdict;
 }
 
-}  // namespace assay
+}  // namespace assay::cluster

@@ -7,7 +7,7 @@
 #include "analysis/slow_links.hpp"
 #include "cluster/job.hpp"
 
-namespace assay {
+namespace assay::cluster {
 
 struct Pairs {
   Bytes size = 16_MiB;
@@ -19,4 +19,4 @@ struct Pairs {
 // A worker's whole life. The first process of each node measures, and saves the node's result.
 ExitStatus run_pairs(const Job& job, const Pairs& asked, Supervised& supervisor);
 
-}  // namespace assay
+}  // namespace assay::cluster

@@ -15,7 +15,7 @@
 #include "result/files.hpp"
 #include "runner/interrupt.hpp"
 
-namespace assay {
+namespace assay::cluster {
 namespace {
 
 namespace fs = std::filesystem;
@@ -191,4 +191,4 @@ void RollCall::leave() const {
   fs::remove(folder_, not_the_last);
 }
 
-}  // namespace assay
+}  // namespace assay::cluster

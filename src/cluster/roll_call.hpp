@@ -10,7 +10,7 @@
 
 #include "runner/launcher.hpp"
 
-namespace assay {
+namespace assay::cluster {
 
 struct Standing {
   enum State {
@@ -71,4 +71,4 @@ class RollCall {
   std::int64_t notes_ = 0;
 };
 
-}  // namespace assay
+}  // namespace assay::cluster

@@ -9,7 +9,7 @@
 #include "result/json.hpp"
 #include "runner/provenance.hpp"
 
-namespace assay {
+namespace assay::cluster {
 namespace {
 
 Result unfinished_result(const Job& job, const std::string& probe) {
@@ -132,4 +132,4 @@ void Journal::save(Status status) {
   replace_file(file_, to_json(result_));
 }
 
-}  // namespace assay
+}  // namespace assay::cluster

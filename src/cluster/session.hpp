@@ -9,7 +9,7 @@
 #include "cluster/job.hpp"
 #include "runner/interrupt.hpp"
 
-namespace assay {
+namespace assay::cluster {
 
 class Session {
  public:
@@ -75,4 +75,4 @@ class Journal {
   double next_save_ = 0;
 };
 
-}  // namespace assay
+}  // namespace assay::cluster

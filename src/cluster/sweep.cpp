@@ -6,7 +6,7 @@
 
 #include "cluster/session.hpp"
 
-namespace assay {
+namespace assay::cluster {
 namespace {
 
 constexpr std::size_t kMostSizes = 20000;
@@ -15,7 +15,7 @@ std::vector<CollectiveCall> candidates(const Sweep& sweep, int ranks) {
   std::vector<CollectiveCall> calls;
   const std::size_t reductions = reduces(sweep.collective) ? kReductionNames.size() : 1;
   const int roots = has_root(sweep.collective) ? ranks : 1;
-  for (const ElementType& type : kElementTypes) {
+  for (const CollectiveType& type : kCollectiveTypes) {
     if (sweep.type && sweep.type->alias != type.alias) continue;
     for (std::size_t index = 0; index < reductions; ++index) {
       const auto reduction = static_cast<Reduction>(index);
@@ -137,4 +137,4 @@ ExitStatus run_sweep(const Job& job, const Sweep& asked, const std::filesystem::
   return journal.record().wrong_answer ? kVerdict : kFine;
 }
 
-}  // namespace assay
+}  // namespace assay::cluster

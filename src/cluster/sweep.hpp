@@ -9,7 +9,7 @@
 #include "cluster/job.hpp"
 #include "probes/collective/bench.hpp"
 
-namespace assay {
+namespace assay::cluster {
 
 struct Sweep {
   Collective collective = Collective::kAllReduce;
@@ -20,7 +20,7 @@ struct Sweep {
   Effort effort;
 
   // Each is empty for all that the library has.
-  std::optional<ElementType> type;
+  std::optional<CollectiveType> type;
   std::optional<Reduction> reduction;
   std::optional<int> root;
 };
@@ -54,4 +54,4 @@ class SweepTable {
   double busbw_sum_ = 0;
 };
 
-}  // namespace assay
+}  // namespace assay::cluster

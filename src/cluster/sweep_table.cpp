@@ -6,7 +6,7 @@
 #include "cluster/sweep.hpp"
 #include "runner/provenance.hpp"
 
-namespace assay {
+namespace assay::cluster {
 namespace {
 
 // A figure gives up its decimals before it outgrows its column.
@@ -86,4 +86,4 @@ std::string SweepTable::foot() const {
       failures_, failures_ > 0 ? "FAILED" : "OK", busbw_sum_ / timings_, name_of(collective_));
 }
 
-}  // namespace assay
+}  // namespace assay::cluster

@@ -39,9 +39,9 @@ double bus_factor(Collective collective, double ranks) {
   return has_blocks(collective) ? (ranks - 1) / ranks : 1;
 }
 
-const ElementType& element_type(std::string_view name) {
+const CollectiveType& collective_type(std::string_view name) {
   std::vector<std::string> choices;
-  for (const ElementType& type : kElementTypes) {
+  for (const CollectiveType& type : kCollectiveTypes) {
     if (name == type.format.dtype || name == type.alias) return type;
     choices.emplace_back(type.alias);
     if (type.alias != type.format.dtype) choices.back() += fmt::format(" ({})", type.format.dtype);

@@ -51,12 +51,12 @@ constexpr std::array<std::string_view, 6> kReductionNames = {"sum", "prod", "max
 
 constexpr int scale_of(int rank) { return 1 + rank % 2; }
 
-struct ElementType {
+struct CollectiveType {
   NumberFormat format;
   std::string_view alias;  // As nccl-tests writes it.
 };
 
-constexpr auto kElementTypes = std::to_array<ElementType>({
+constexpr auto kCollectiveTypes = std::to_array<CollectiveType>({
     {{"int8", 1, 0, 0}, "int8"},
     {{"uint8", 1, 0, 0}, "uint8"},
     {{"int32", 4, 0, 0}, "int32"},
@@ -72,11 +72,11 @@ constexpr auto kElementTypes = std::to_array<ElementType>({
 });
 
 // By either of its names. Throws UsageError with the choices.
-const ElementType& element_type(std::string_view name);
+const CollectiveType& collective_type(std::string_view name);
 
 struct CollectiveCall {
   Collective collective = Collective::kAllReduce;
-  ElementType type = element_type("fp32");
+  CollectiveType type = collective_type("fp32");
   Reduction reduction = Reduction::kSum;
   int root = 0;
   bool in_place = false;

@@ -7,6 +7,7 @@ namespace assay {
 
 Probe cache_maintenance();
 Probe cache_prefetch();
+Probe collective_bandwidth();
 Probe compute_peak();
 Probe compute_sustained();
 Probe elementwise_bandwidth();
@@ -16,6 +17,7 @@ Probe gemm_zeros();
 Probe link_cores();
 Probe link_host();
 Probe link_launch();
+Probe link_node();
 Probe link_peer();
 Probe memory_access();
 Probe memory_atomics();
@@ -62,6 +64,8 @@ Catalog all_probes() {
       link_launch(),
       link_peer(),
       link_cores(),
+      link_node(),
+      collective_bandwidth(),
       elementwise_bandwidth(),
       model_occupancy(),
       model_concurrency(),

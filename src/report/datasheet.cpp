@@ -60,7 +60,10 @@ std::string legend(const std::vector<Finding>& findings) {
   if (any([](auto& f) { return f.source == Source::kReported; })) {
     parts.emplace_back("Size is measured; Reported is what the system says.");
   }
-  if (any([](auto& f) { return f.unit == "B/s"; })) {
+  const auto counts_both_ways = [](const Finding& f) {
+    return f.unit == "B/s" && !f.id.starts_with("collective.") && !f.id.starts_with("link.");
+  };
+  if (any(counts_both_ways)) {
     parts.emplace_back("GB/s counts 10^9 bytes, read plus written.");
   }
   if (any([](auto& f) { return f.unit.ends_with("OP/s"); })) {

@@ -4,6 +4,7 @@ namespace assay {
 
 Section access_section();
 Section cache_section();
+Section collective_section();
 Section elementwise_section();
 Section gemm_section();
 Section instruction_section();
@@ -14,9 +15,9 @@ Section structure_section();
 Section tune_section();
 
 std::vector<Section> all_sections() {
-  return {gemm_section(),  elementwise_section(), access_section(),   cache_section(),
-          link_section(),  structure_section(),   pipeline_section(), instruction_section(),
-          model_section(), tune_section()};
+  return {gemm_section(),        elementwise_section(), access_section(),    cache_section(),
+          link_section(),        collective_section(),  structure_section(), pipeline_section(),
+          instruction_section(), model_section(),       tune_section()};
 }
 
 }  // namespace assay

@@ -17,6 +17,7 @@
 namespace assay {
 namespace {
 
+using namespace cluster;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
@@ -157,7 +158,7 @@ double wrong_in(CollectiveCall call, int ranks, Bytes size, const Flaws& flaws =
 }
 
 TEST(CollectiveCheck, RoundingNeverFailsItHoweverManyRanksThereAre) {
-  for (const ElementType& type : kElementTypes) {
+  for (const CollectiveType& type : kCollectiveTypes) {
     for (std::size_t reduction = 0; reduction < kReductionNames.size(); ++reduction) {
       for (const int ranks : {1, 3, 8, 130}) {
         const CollectiveCall call{Collective::kAllReduce, type, static_cast<Reduction>(reduction)};
@@ -169,7 +170,7 @@ TEST(CollectiveCheck, RoundingNeverFailsItHoweverManyRanksThereAre) {
 }
 
 TEST(CollectiveCheck, NoticesOneMissingRankInEveryTypeAndReduction) {
-  for (const ElementType& type : kElementTypes) {
+  for (const CollectiveType& type : kCollectiveTypes) {
     for (std::size_t reduction = 0; reduction < kReductionNames.size(); ++reduction) {
       const CollectiveCall call{Collective::kReduce, type, static_cast<Reduction>(reduction)};
       EXPECT_GT(wrong_in(call, 12, 256 * type.format.bytes, {.ignored_rank = 5}), 0)
@@ -197,7 +198,7 @@ TEST(CollectiveSizes, HoldAtTwoAndFourGiB) {
   Simulated ranks(2, {});
   ranks.reserve(16_GiB);
   for (const Bytes size : {2_GiB - 32, 2_GiB, 4_GiB - 32, 4_GiB, 4_GiB + 32}) {
-    CollectiveCall call{.type = element_type("int8"), .size = size};
+    CollectiveCall call{.type = collective_type("int8"), .size = size};
     EXPECT_EQ(call.count(2), size);
     EXPECT_EQ(ranks.place(call, 1, 2).output, 16_GiB + 2 * size);
     call.collective = Collective::kAllGather;

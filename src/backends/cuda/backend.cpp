@@ -111,6 +111,7 @@ class CudaDevice final : public Device {
   std::unique_ptr<HostLink> host_link() override { return make_host_link(card_.get()); }
   std::unique_ptr<Launching> launching() override { return make_launching(); }
   std::unique_ptr<PeerLinks> peer_links() override { return make_peer_links(); }
+  std::unique_ptr<Collectives> collectives() override { return make_collectives(); }
   std::unique_ptr<LayoutChase> layout_chase() override { return make_layout_chase(); }
   std::unique_ptr<CacheControl> cache_control() override { return make_cache_control(); }
   std::unique_ptr<TiledAdd> tiled_add() override { return make_tiled_add(); }

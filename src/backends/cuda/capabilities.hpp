@@ -6,6 +6,7 @@
 #include "device/access_patterns.hpp"
 #include "device/atomics.hpp"
 #include "device/cache_control.hpp"
+#include "device/collectives.hpp"
 #include "device/elementwise.hpp"
 #include "device/gemm.hpp"
 #include "device/host_link.hpp"
@@ -40,6 +41,7 @@ std::unique_ptr<Launching> make_launching();
 std::unique_ptr<PeerLinks> make_peer_links();
 std::unique_ptr<CacheControl> make_cache_control();
 std::unique_ptr<TiledAdd> make_tiled_add();
+std::unique_ptr<Collectives> make_collectives();
 std::unique_ptr<LayoutChase> make_layout_chase();
 std::unique_ptr<InstructionTiming> make_instruction_timing();
 std::unique_ptr<Scratchpad> make_scratchpad();

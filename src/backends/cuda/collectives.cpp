@@ -17,10 +17,10 @@
 namespace assay::cuda {
 namespace {
 
-// NCCL numbers its types as `kElementTypes` does, and its reductions as `Reduction` does.
-int type_number(const ElementType& type) {
-  return static_cast<int>(std::ranges::find(kElementTypes, type.alias, &ElementType::alias) -
-                          kElementTypes.begin());
+// NCCL numbers its types as `kCollectiveTypes` does, and its reductions as `Reduction` does.
+int type_number(const CollectiveType& type) {
+  return static_cast<int>(std::ranges::find(kCollectiveTypes, type.alias, &CollectiveType::alias) -
+                          kCollectiveTypes.begin());
 }
 
 int device_count() {

@@ -16,6 +16,18 @@ std::shared_ptr<Object> own(std::string_view doing, cudaError_t (*create)(Object
   return {handle, kDestroy};
 }
 
+// Makes a device the current one while it lives.
+class OnDevice {
+ public:
+  explicit OnDevice(int device) { check(cudaSetDevice(device), "choosing a device"); }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() { cudaSetDevice(before_); }
+
+ private:
+  int before_ = current_device();
+};
+
 // One that does not wait for the default stream.
 inline std::shared_ptr<CUstream_st> own_stream() {
   return own<cudaStreamDestroy>("creating a stream", cudaStreamCreateWithFlags,

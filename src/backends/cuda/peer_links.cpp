@@ -24,19 +24,7 @@ std::uint32_t place_after(std::uint32_t hops) {
   return shuffled(hops % kNodes, kRingBits) * kNodeWords;
 }
 
-// Makes a device the current one while it lives.
-class OnDevice {
- public:
-  explicit OnDevice(int device) { check(cudaSetDevice(device), "choosing a device"); }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-  ~OnDevice() { cudaSetDevice(before_); }
-
- private:
-  int before_ = current_device();
-};
-
-// The same, with the peer's memory mapped. While that lasts every allocation is mapped for both.
+// `OnDevice`, with the peer's memory mapped. While that lasts every allocation is mapped for both.
 class Connected {
  public:
   Connected(int from, int to) : current_(from), to_(to), apart_(from != to) {

@@ -34,7 +34,7 @@ std::vector<Bytes> sizes_of(const CollectiveCall& call, int ranks, Bytes largest
 std::vector<CollectiveCall> calls_of(const Communicator& ranks, Bytes largest, Recorder& out) {
   std::vector<CollectiveCall> calls;
   for (const std::string_view name : kCollectiveNames) {
-    for (const ElementType& type : kElementTypes) {
+    for (const CollectiveType& type : kCollectiveTypes) {
       if (!chosen(out.params(), "ops", name)) continue;
       if (!chosen(out.params(), "dtypes", type.format.dtype)) continue;
       CollectiveCall call{find_collective(name).value(), type};
@@ -154,9 +154,9 @@ Analysis analyse(const Record& record, const DeviceInfo& /*device*/) {
 
 std::vector<Parameter> parameters() {
   using enum Parameter::Kind;
-  std::vector<std::string> dtypes(kElementTypes.size());
-  std::ranges::transform(kElementTypes, dtypes.begin(),
-                         [](const ElementType& type) { return std::string(type.format.dtype); });
+  std::vector<std::string> dtypes(kCollectiveTypes.size());
+  std::ranges::transform(kCollectiveTypes, dtypes.begin(),
+                         [](const CollectiveType& type) { return std::string(type.format.dtype); });
   const std::vector<std::string> ops(kCollectiveNames.begin(), kCollectiveNames.end());
   return {{"ops", kNames, "the operations", {"all_reduce", "all", "all"}, 0, 0, ops},
           {"dtypes", kNames, "the types of the elements", {"fp32", "fp32", "fp32"}, 0, 0, dtypes},
