@@ -1,0 +1,41 @@
+// What a buyer expects of every node. docs/fleets.md describes the file.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay {
+
+struct Bound {
+  double value = 0;  // In the base unit.
+  std::string unit;  // Empty for a bare number.
+};
+
+// By finding id.
+struct Bounds {
+  std::map<std::string, Bound> minimum;
+  std::map<std::string, Bound> maximum;
+};
+
+struct ContractDevice {
+  std::string model;
+  std::optional<int> count;  // In each node that has the model.
+  Bounds bounds;             // For each card.
+};
+
+struct Contract {
+  std::vector<std::string> nodes;
+  std::vector<ContractDevice> devices;
+  Bounds bounds;  // For each node, on whichever of its devices has the finding.
+  std::map<std::string, double> tolerances;  // By finding id or glob; they replace those built in.
+};
+
+// Throws UsageError with the line and the rule.
+Contract parse_contract(std::string_view toml);
+
+std::string to_toml(const Contract& contract);
+
+}  // namespace assay

@@ -1,0 +1,94 @@
+// Results in; a verdict for each node, and the faults behind it, out. Pure, and the same whatever
+// the order of the results. It reads stored findings and conditions, never samples.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/fleet/contract.hpp"
+#include "result/result.hpp"
+
+namespace assay {
+
+// Each outranks those before it.
+enum class Verdict { kPass, kIncomplete, kFail };
+
+// "pass", "incomplete", "fail".
+std::string_view name_of(Verdict verdict);
+
+struct Fault {
+  Verdict verdict = Verdict::kFail;  // What it makes of its node. kPass is only a warning.
+  std::string check;                 // A finding's id, a probe's id, "inventory" or "result".
+  std::string basis;  // What it was held to: health, limit, contract, fleet, reference or run.
+  std::string device;  // This and the next two are empty for a fault of the whole node.
+  std::string serial;
+  std::string pci;
+  std::string peer;                // The other end of a slow link: a node, or a device.
+  std::optional<double> expected;  // The bound that `measured` is beyond.
+  std::optional<double> measured;
+  std::string unit;
+  std::string problem;  // What was seen, in words and figures.
+  std::string cause;    // The likely one, and what to do.
+  std::string command;  // Shows it again, on that node.
+};
+
+// "warning", "incomplete", "fail".
+std::string_view severity_of(const Fault& fault);
+
+// What the load on all of a node's cards together came to. Each is empty if it was not recorded.
+struct SoakSummary {
+  std::optional<double> seconds;      // The shortest card's.
+  std::optional<double> errors;       // Of all cards.
+  std::optional<double> power;        // Of all cards.
+  std::optional<double> temperature;  // The hottest card's.
+  std::optional<double> decay;        // The worst card's.
+};
+
+struct NodeVerdict {
+  std::string name;
+  bool real_name = true;  // False for a rank or a file whose node is not known.
+  Verdict verdict = Verdict::kPass;
+  std::string started;              // Of its latest result; empty for a missing node.
+  std::vector<DeviceInfo> devices;  // Of the properties, only "serial" and "kind" are kept.
+  std::vector<std::string> rates_held_to;  // Some of contract, reference and fleet, or none.
+  SoakSummary soak;
+  std::vector<Fault> faults;  // The gravest first.
+};
+
+// One finding over all the cards of one model.
+struct Spread {
+  std::string model;
+  std::string id;
+  std::string unit;
+  int count = 0;
+  double least = 0;
+  double median = 0;
+  double most = 0;
+  double tolerance = 0;  // The share of the median by which a card may be worse.
+};
+
+struct Judgement {
+  Verdict verdict = Verdict::kPass;  // The gravest node's; incomplete if there is no node.
+  std::vector<NodeVerdict> nodes;    // By name, with numbers in their order.
+  std::vector<Spread> spreads;       // By model and id.
+  std::vector<std::string> notes;    // What could not be judged, and why.
+};
+
+// A result that should be there and is not: an unreadable file, or a rank that never finished.
+struct Gap {
+  std::string node;  // Or a guess at it, or "rank 3".
+  bool real_name = false;
+  std::string problem;
+  std::string job;    // Of a rank. The node's results from a later job close the gap.
+  std::string since;  // When that job started.
+};
+
+Judgement judge(const std::vector<Result>& results, const Contract& contract = {},
+                const std::vector<Gap>& gaps = {});
+
+// What the nodes that passed would be held to. Throws UsageError if none did.
+Contract contract_from(const std::vector<Result>& results, const Judgement& judgement);
+
+}  // namespace assay
