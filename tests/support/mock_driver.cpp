@@ -1,5 +1,6 @@
 // A driver for CUDA 11.4, and an NVML with two cards: "GPU-cool" and "GPU-hot", of which
-// "MIG-slice" is a part. It lacks every other function, as an old driver lacks some.
+// "MIG-slice" is a part. The hot one is also worn. It lacks every other function, as an old driver
+// lacks some.
 #include <string_view>
 
 namespace {
@@ -7,6 +8,15 @@ namespace {
 struct Card {
   unsigned temperature;
   unsigned long long reasons;
+};
+
+struct Field {
+  unsigned id;
+  unsigned scope;
+  long long times[2];
+  int type;
+  int status;
+  unsigned long long value;
 };
 
 Card cool{35, 0};
@@ -66,6 +76,40 @@ int nvmlDeviceGetCurrPcieLinkWidth(void* /*card*/, unsigned* lanes) {
 int nvmlDeviceGetComputeRunningProcesses_v3(void* card, unsigned* count, void* /*list*/) {
   *count = card == &hot ? 3 : 1;
   return 7;
+}
+
+int nvmlDeviceGetTotalEccErrors(void* card, int uncorrected, int lifetime,
+                                unsigned long long* count) {
+  *count = uncorrected == 0 ? 5'000'000'000 : 2 + lifetime;
+  return card == &hot ? 0 : 3;
+}
+
+int nvmlDeviceGetRetiredPages(void* card, int cause, unsigned* count, void* /*list*/) {
+  *count = 10 + cause;
+  return card == &hot ? 7 : 3;
+}
+
+int nvmlDeviceGetRemappedRows(void* card, unsigned* corrected, unsigned* uncorrected,
+                              unsigned* pending, unsigned* failed) {
+  *corrected = 4;
+  *uncorrected = 3;
+  *pending = 1;
+  *failed = 0;
+  return card == &hot ? 0 : 3;
+}
+
+// Of the hot card's twelve links, one is down and one refuses to be asked.
+int nvmlDeviceGetNvLinkState(void* card, unsigned link, unsigned* active) {
+  *active = link == 4 ? 0 : 1;
+  return card == &hot && link < 11 ? 0 : 3;
+}
+
+// The number of links is an unsigned int beside stale bytes; CRC errors are 64 bits wide.
+int nvmlDeviceGetFieldValues(void* card, int /*count*/, Field* field) {
+  field->status = card == &hot && (field->id == 91 || field->id == 163) ? 0 : 3;
+  field->type = field->id == 91 ? 1 : 3;
+  field->value = field->id == 91 ? 0xdead0000000c : field->scope;
+  return 0;
 }
 
 }  // extern "C"

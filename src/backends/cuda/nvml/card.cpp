@@ -2,7 +2,9 @@
 // manual.
 #include "backends/cuda/nvml/card.hpp"
 
+#include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "result/errors.hpp"
 
@@ -14,7 +16,21 @@ constexpr int kInsufficientSize = 7;
 constexpr int kSmClock = 1;
 constexpr int kMemoryClock = 2;
 constexpr int kDieSensor = 0;
+constexpr int kCorrected = 0;
+constexpr int kUncorrected = 1;
+constexpr int kSinceLoading = 0;
+constexpr int kLifetime = 1;
+constexpr int kRetirementCauses = 2;
+constexpr int kUnsignedInt = 1;
+
+// Fields.
+constexpr unsigned kLinkCount = 91;
+constexpr unsigned kLinkRecoveries = 162;
+constexpr unsigned kLinkCrcErrors = 163;
 constexpr unsigned kInstantPower = 186;
+
+// More than any card has; NVML refuses those that it lacks.
+constexpr unsigned kMostLinks = 64;
 
 struct FieldValue {
   unsigned id;
@@ -23,7 +39,7 @@ struct FieldValue {
   long long latency;
   int type;
   int status;
-  unsigned long long value;  // A union; power is an unsigned int.
+  unsigned long long value;  // A union, of which `type` names the member.
 };
 
 struct Memory {
@@ -54,6 +70,16 @@ std::optional<double> Card::quantity(const char* name, double scale, Selectors..
   return value * scale;
 }
 
+// Given no room for the list, the call says how long it is.
+template <class... Arguments>
+std::optional<unsigned> Card::length_of(const char* name, Arguments... arguments) const {
+  auto* list = library_.optional_function<int(Arguments..., unsigned*, void*)>(name);
+  unsigned count = 0;
+  if (list == nullptr) return std::nullopt;
+  const int outcome = list(arguments..., &count, nullptr);
+  return outcome == kSuccess || outcome == kInsufficientSize ? std::optional(count) : std::nullopt;
+}
+
 Card::Card(const std::string& uuid, const std::string& library)
     : library_(library, "NVML, which comes with NVIDIA's driver, is missing") {
   if (!call("nvmlInit_v2")) throw Unavailable("NVML does not start: check that nvidia-smi works");
@@ -68,12 +94,17 @@ Card::Card(const std::string& uuid, const std::string& library)
 
 Card::~Card() { call("nvmlShutdown"); }
 
+std::optional<double> Card::field(unsigned id, unsigned scope) const {
+  FieldValue field{.id = id, .scope = scope};
+  if (!call("nvmlDeviceGetFieldValues", card_, 1, &field) || field.status != kSuccess) {
+    return std::nullopt;
+  }
+  return field.type == kUnsignedInt ? static_cast<unsigned>(field.value) : field.value;
+}
+
 // Since Ampere the plain query is a mean over a second, which is longer than most probes' loads.
 std::optional<double> Card::power() const {
-  FieldValue field{.id = kInstantPower};
-  if (call("nvmlDeviceGetFieldValues", card_, 1, &field) && field.status == kSuccess) {
-    return static_cast<unsigned>(field.value) * 1e-3;
-  }
+  if (const auto milliwatts = field(kInstantPower)) return *milliwatts * 1e-3;
   return quantity("nvmlDeviceGetPowerUsage", 1e-3);
 }
 
@@ -97,6 +128,62 @@ std::optional<PcieLink> Card::pcie() const {
   return link.generation > 0 && link.width > 0 ? std::optional(link) : std::nullopt;
 }
 
+void Card::count_memory_faults(Attributes& counters) const {
+  if (int now = 0, next = 0; call("nvmlDeviceGetEccMode", card_, &now, &next)) {
+    counters["ecc.enabled"] = std::int64_t{now};
+  }
+  for (const auto& [name, kind, span] : {std::tuple{"ecc.corrected", kCorrected, kSinceLoading},
+                                         {"ecc.uncorrected", kUncorrected, kSinceLoading},
+                                         {"ecc.lifetime_uncorrected", kUncorrected, kLifetime}}) {
+    if (unsigned long long count = 0;
+        call("nvmlDeviceGetTotalEccErrors", card_, kind, span, &count)) {
+      counters[name] = static_cast<double>(count);
+    }
+  }
+  // Cards before Ampere retire pages, and later ones remap rows.
+  for (int cause = 0; cause < kRetirementCauses; ++cause) {
+    if (const auto pages = length_of("nvmlDeviceGetRetiredPages", card_, cause)) {
+      const double before = number_at(counters, "pages.retired").value_or(0);
+      counters["pages.retired"] = before + *pages;
+    }
+  }
+  set_known(counters, "pages.pending", quantity("nvmlDeviceGetRetiredPagesPendingStatus", 1));
+  if (unsigned corrected = 0, uncorrected = 0, pending = 0, failed = 0;
+      call("nvmlDeviceGetRemappedRows", card_, &corrected, &uncorrected, &pending, &failed)) {
+    counters["rows.corrected"] = std::int64_t{corrected};
+    counters["rows.uncorrected"] = std::int64_t{uncorrected};
+    counters["rows.pending"] = std::int64_t{pending};
+    counters["rows.failed"] = std::int64_t{failed};
+  }
+}
+
+// A link that is down may refuse to be asked, so the card's own count of them comes first.
+void Card::count_links(Attributes& counters) const {
+  double listed = 0;
+  double active = 0;
+  std::optional<double> errors;
+  for (unsigned link = 0; link < kMostLinks; ++link) {
+    const auto state = quantity("nvmlDeviceGetNvLinkState", 1, link);
+    if (!state) continue;
+    ++listed;
+    active += *state;
+    for (const unsigned id : {kLinkRecoveries, kLinkCrcErrors}) {
+      if (const auto count = field(id, link)) errors = errors.value_or(0) + *count;
+    }
+  }
+  counters["nvlink.links"] = std::max(listed, field(kLinkCount).value_or(0));
+  counters["nvlink.active"] = active;
+  set_known(counters, "nvlink.errors", errors);
+}
+
+Attributes Card::counters() const {
+  Attributes counters;
+  count_memory_faults(counters);
+  count_links(counters);
+  set_known(counters, "pcie.replays", quantity("nvmlDeviceGetPcieReplayCounter", 1));
+  return counters;
+}
+
 cpu_set_t Card::near_cpus() const {
   cpu_set_t cpus{};
   call("nvmlDeviceGetCpuAffinity", card_, unsigned{sizeof(cpus) / sizeof(long)}, &cpus);
@@ -109,6 +196,9 @@ Attributes Card::identity() const {
   const auto size = static_cast<unsigned>(text.size());
   if (call("nvmlSystemGetDriverVersion", text.data(), size)) identity["driver"] = text.data();
   if (call("nvmlDeviceGetSerial", card_, text.data(), size)) identity["serial"] = text.data();
+  if (call("nvmlDeviceGetVbiosVersion", card_, text.data(), size)) {
+    identity["firmware"] = text.data();
+  }
   set_known(identity, "default_power_limit",
             quantity("nvmlDeviceGetPowerManagementDefaultLimit", 1e-3));
   return identity;
@@ -128,14 +218,8 @@ Attributes Card::status() const {
   if (Memory memory; call("nvmlDeviceGetMemoryInfo_v2", slice_, &memory)) {
     status["memory_used"] = static_cast<std::int64_t>(memory.used);
   }
-  // Given no room for the list, the call says how many there are.
-  if (auto* list = library_.optional_function<int(void*, unsigned*, void*)>(
-          "nvmlDeviceGetComputeRunningProcesses_v3")) {
-    unsigned count = 0;
-    const int outcome = list(slice_, &count, nullptr);
-    if (outcome == kSuccess || outcome == kInsufficientSize) {
-      status["processes"] = std::int64_t{count};
-    }
+  if (const auto count = length_of("nvmlDeviceGetComputeRunningProcesses_v3", slice_)) {
+    status["processes"] = std::int64_t{*count};
   }
   return status;
 }

@@ -32,13 +32,16 @@ class Card {
 
   Reading read() const;
 
-  // A device's properties: driver, serial, mig, default_power_limit.
+  // A device's properties: driver, serial, firmware, mig, default_power_limit.
   Attributes identity() const;
 
   // What `Backend::status` gives, and the number of compute processes.
   Attributes status() const;
 
   std::optional<PcieLink> pcie() const;
+
+  // What `Health::counters` gives.
+  Attributes counters() const;
 
   // The CPUs of the card's own NUMA node; none if that is unknown.
   cpu_set_t near_cpus() const;
@@ -51,7 +54,16 @@ class Card {
   template <class... Selectors>
   std::optional<double> quantity(const char* name, double scale, Selectors... selectors) const;
 
+  template <class... Arguments>
+  std::optional<unsigned> length_of(const char* name, Arguments... arguments) const;
+
+  // One of NVML's numbered fields, of the card or of its link `scope`.
+  std::optional<double> field(unsigned id, unsigned scope = 0) const;
+
   std::optional<double> power() const;
+
+  void count_memory_faults(Attributes& counters) const;
+  void count_links(Attributes& counters) const;
 
   SharedLibrary library_;
   void* card_ = nullptr;

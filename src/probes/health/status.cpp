@@ -1,0 +1,88 @@
+// What the system has counted against the device. It runs after the loads, to see what they did.
+#include <array>
+
+#include "analysis/limits.hpp"
+#include "device/health.hpp"
+#include "device/host_link.hpp"
+#include "probes/health/counts.hpp"
+#include "probes/probe.hpp"
+
+namespace assay {
+namespace {
+
+struct Counter {
+  const char* name;
+  const char* most = nullptr;  // The count that is its limit.
+};
+
+constexpr auto kCounters = std::to_array<Counter>({
+    {"ecc.enabled"},
+    {"ecc.corrected"},
+    {"ecc.uncorrected"},
+    {"ecc.lifetime_uncorrected"},
+    {"pages.retired"},
+    {"pages.pending"},
+    {"rows.corrected"},
+    {"rows.uncorrected"},
+    {"rows.pending"},
+    {"rows.failed"},
+    {"pcie.generation", "pcie.best_generation"},
+    {"pcie.width", "pcie.best_width"},
+    {"pcie.replays"},
+    {"nvlink.active", "nvlink.links"},
+    {"nvlink.errors"},
+});
+
+void measure(Device& device, Recorder& out) {
+  const std::unique_ptr<Health> health = device.health();
+  if (!health) throw NotOffered();
+  const std::unique_ptr<HostLink> link = device.host_link();
+  const std::optional<PcieLink> pcie = link ? link->pcie_under_load() : std::nullopt;
+  const Attributes counters = health->counters();
+  if (counters.empty() && !pcie) throw NotOffered();
+  for (const auto& counter : counters) {
+    if (const auto count = number_at(counters, counter.first))
+      add_count(out, counter.first, *count);
+  }
+  if (!pcie) return;
+  add_count(out, "pcie.generation", pcie->generation);
+  add_count(out, "pcie.width", pcie->width);
+  add_count(out, "pcie.best_generation", pcie->best_generation);
+  add_count(out, "pcie.best_width", pcie->best_width);
+}
+
+Analysis analyse(const Record& record, const DeviceInfo& device) {
+  const Limits limits(device);
+  Analysis out;
+  for (const Counter& counter : kCounters) {
+    Finding finding{.id = std::string("health.") + counter.name,
+                    .value = count_in(record, counter.name),
+                    .unit = "1",
+                    .source = Source::kReported};
+    finding.rated = limits.rated(finding.id);
+    if (counter.most != nullptr) {
+      if (const auto most = count_in(record, counter.most); most > 0) finding.limit = most;
+    }
+    // A card that has no links has none that are down.
+    const bool no_such_part = counter.most != nullptr && finding.value == 0 && !finding.limit;
+    if (finding.value && (!no_such_part || finding.rated)) out.findings.push_back(finding);
+  }
+  return out;
+}
+
+}  // namespace
+
+Probe health_status() {
+  return {.id = "health.status",
+          .question = "What has the driver counted against the device, and are its links up?",
+          .how =
+              "It reads the counts of ECC errors, retired pages, remapped rows and link errors, "
+              "and the state of each NVLink. The PCIe link is read while a transfer runs, since an "
+              "idle one slows down. 'assay check' judges the figures.",
+          .from = Profile::kFull,
+          .together = true,
+          .measure = measure,
+          .analyse = analyse};
+}
+
+}  // namespace assay
