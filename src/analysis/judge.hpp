@@ -20,8 +20,8 @@ std::string_view name_of(Verdict verdict);
 
 struct Fault {
   Verdict verdict = Verdict::kFail;  // What it makes of its node. kPass is only a warning.
-  std::string check;                 // A finding's id, a probe's id, "inventory" or "result".
-  std::string basis;  // What it was held to: health, limit, contract, fleet, reference or run.
+  std::string check;                 // A finding's id, a probe's id, or a word such as "inventory".
+  std::string basis;   // What it was held to: health, limit, contract, fleet, reference or run.
   std::string device;  // This and the next two are empty for a fault of the whole node.
   std::string serial;
   std::string pci;
@@ -50,8 +50,8 @@ struct NodeVerdict {
   std::string name;
   bool real_name = true;  // False for a rank or a file whose node is not known.
   Verdict verdict = Verdict::kPass;
-  std::string started;              // Of its latest result; empty for a missing node.
-  std::vector<DeviceInfo> devices;  // Of the properties, only "serial" and "kind" are kept.
+  std::string started;                     // Of its latest result; empty for a missing node.
+  std::vector<DeviceInfo> devices;         // Of the properties, only "serial" and "kind" are kept.
   std::vector<std::string> rates_held_to;  // Some of contract, reference and fleet, or none.
   SoakSummary soak;
   std::vector<Fault> faults;  // The gravest first.
@@ -88,7 +88,8 @@ struct Gap {
 Judgement judge(const std::vector<Result>& results, const Contract& contract = {},
                 const std::vector<Gap>& gaps = {});
 
-// What the nodes that passed would be held to. Throws UsageError if none did.
-Contract contract_from(const std::vector<Result>& results, const Judgement& judgement);
+// What the nodes that passed would be held to. Empty if none did.
+std::optional<Contract> contract_from(const std::vector<Result>& results,
+                                      const Judgement& judgement);
 
 }  // namespace assay

@@ -1,0 +1,257 @@
+// Rates between pairs, of nodes or of one node's cards. An end whose links are all slow is itself
+// the fault; a slow link between two ends that are otherwise fast is the path's.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "analysis/direction.hpp"
+#include "analysis/fleet/nodes.hpp"
+#include "analysis/fleet/rules.hpp"
+#include "analysis/statistics.hpp"
+
+namespace assay::fleet {
+namespace {
+
+using enum Verdict;
+
+const std::string kPeerBandwidth = "link.peer.bandwidth";
+const std::array<std::string, 2> kNodeFindings = {"link.node.bandwidth", "link.node.latency"};
+
+// One slow node among four slows half of the links, so their median would not do.
+constexpr double kBetterQuartile = 0.75;
+
+// The worse of its two directions.
+struct Link {
+  Figure figure;
+  double bound = 0;
+  const char* basis = nullptr;  // Set if it is beyond `bound`.
+
+  double value() const { return *figure.finding->value; }
+};
+
+using Ends = std::pair<std::string, std::string>;
+using Links = std::map<Ends, Link>;
+
+bool lower_is_better(const Link& link) { return better(*link.figure.finding) == Better::kLower; }
+
+bool worse(const Link& link, double than) {
+  return lower_is_better(link) ? link.value() > than : link.value() < than;
+}
+
+bool of_a_pair(const Finding& finding, std::string_view id) {
+  return finding.id == id && finding.value && std::isfinite(*finding.value) &&
+         finding.where.contains("peer");
+}
+
+// The newest figure of each direction, in the node's results, joins `links`.
+template <class EndsOf>
+void gather(const Node& node, const std::string& id, EndsOf ends_of, Links& links) {
+  std::set<Ends> seen;
+  for (const Card& card : node.cards) {
+    for (const Record* record : card.all) {
+      for (const Finding& finding : record->findings) {
+        if (!of_a_pair(finding, id)) continue;
+        const Ends ends = ends_of(card, finding);
+        if (ends.first == ends.second || !seen.insert(ends).second) continue;
+        const Link link{{&finding, record}};
+        Link& known = links.try_emplace(std::minmax(ends.first, ends.second), link).first->second;
+        if (worse(link, known.value())) known = link;
+      }
+    }
+  }
+}
+
+void hold_to(Link& link, double bound, const char* basis) {
+  if (link.basis != nullptr || !worse(link, bound)) return;
+  link.bound = bound;
+  link.basis = basis;
+}
+
+void hold_near(Link& link, double usual, double tolerance, const char* basis) {
+  hold_to(link, usual * (lower_is_better(link) ? 1 + tolerance : 1 - tolerance), basis);
+}
+
+bool hold_to_contract(Link& link, const Bounds& bounds) {
+  const auto& table = lower_is_better(link) ? bounds.maximum : bounds.minimum;
+  const auto bound = table.find(link.figure.finding->id);
+  if (bound != table.end()) hold_to(link, bound->second.value, "contract");
+  return bound != table.end();
+}
+
+std::vector<double> values_of(const Links& links) {
+  std::vector<double> values;
+  for (const auto& [ends, link] : links) values.push_back(link.value());
+  return values;
+}
+
+// The ends whose links are all slow; then, without those, the ends of which most are.
+std::set<std::string> slow_ends(const Links& links) {
+  std::set<std::string> blamed;
+  for (const bool first_round : {true, false}) {
+    std::map<std::string_view, std::pair<int, int>> slow_of_all;
+    for (const auto& [ends, link] : links) {
+      if (blamed.contains(ends.first) || blamed.contains(ends.second)) continue;
+      for (const std::string* end : {&ends.first, &ends.second}) {
+        auto& [slow, all] = slow_of_all[*end];
+        slow += link.basis != nullptr ? 1 : 0;
+        ++all;
+      }
+    }
+    for (const auto& [end, counts] : slow_of_all) {
+      const auto [slow, all] = counts;
+      if (slow >= 2 && (first_round ? slow == all : 2 * slow > all)) blamed.emplace(end);
+    }
+  }
+  return blamed;
+}
+
+Fault fault_of(const Link& link, const std::string& to) {
+  const Finding& finding = *link.figure.finding;
+  // Cards of one node need not all be linked alike.
+  const bool doubtful = link.basis == std::string_view("node");
+  return {doubtful ? kPass : kFail,
+          finding.id,
+          doubtful ? "fleet" : link.basis,
+          "",
+          "",
+          "",
+          "",
+          link.bound,
+          finding.value,
+          finding.unit,
+          fmt::format("{} {}: {}, expected at {} {} ({})", finding.id, to,
+                      figure_text(link.value(), finding), lower_is_better(link) ? "most" : "least",
+                      figure_text(link.bound, finding), doubtful ? "its other links" : link.basis),
+          rate_rule(finding.id)->cause};
+}
+
+// Calls `tell(end, peer, fault)` once for each slow end, and for both ends of any other slow
+// link. `peer` is that of the link, which for a slow end is its best.
+template <class Tell>
+void blame(const Links& links, const char* path_cause, Tell tell) {
+  const std::set<std::string> blamed = slow_ends(links);
+  std::map<std::string, std::vector<std::pair<const std::string*, const Link*>>> of_blamed;
+  for (const auto& [ends, link] : links) {
+    if (link.basis == nullptr) continue;
+    const bool explained = blamed.contains(ends.first) || blamed.contains(ends.second);
+    for (const auto& [end, peer] :
+         {std::pair{&ends.first, &ends.second}, {&ends.second, &ends.first}}) {
+      if (blamed.contains(*end)) of_blamed[*end].emplace_back(peer, &link);
+      if (explained) continue;
+      Fault fault = fault_of(link, "with " + *peer + " alone");
+      fault.peer = *peer;
+      if (links.size() > 1) fault.cause = path_cause;
+      tell(*end, *peer, fault);
+    }
+  }
+  for (const auto& [end, own] : of_blamed) {
+    const auto [peer, best] = std::ranges::max(
+        own, [](const auto& a, const auto& b) { return worse(*a.second, b.second->value()); });
+    tell(end, *peer, fault_of(*best, fmt::format("with {} peers, at best", own.size())));
+  }
+}
+
+void judge_between_nodes(Fleet& fleet, const Contract& contract, const std::string& id) {
+  Links links;
+  for (const auto& entry : fleet.nodes) {
+    const Node& node = entry.second;
+    const auto ends_of = [&](const Card& /*card*/, const Finding& finding) {
+      const std::string name = text_at(finding.where, "peer");
+      const Node* peer = fleet.find(name);
+      return Ends(node.out.name, peer != nullptr ? peer->out.name : name);
+    };
+    gather(node, id, ends_of, links);
+  }
+  if (links.empty()) return;
+  const bool lower = lower_is_better(links.begin()->second);
+  const double usual =
+      quantile(values_of(links), lower ? 1 - kBetterQuartile : kBetterQuartile).value();
+  const double tolerance = tolerance_of(contract, id);
+  bool agreed = false;
+  std::set<std::string_view> linked;
+  for (auto& [ends, link] : links) {
+    agreed = hold_to_contract(link, contract.bounds);
+    if (links.size() >= kLeastFleet) hold_near(link, usual, tolerance, "fleet");
+    linked.insert({ends.first, ends.second});
+  }
+  for (const std::string_view name : linked) {
+    Node* node = fleet.find(std::string(name));
+    if (node != nullptr && agreed) node->held_to("contract");
+    if (node != nullptr && links.size() >= kLeastFleet) node->held_to("fleet");
+  }
+  blame(links, "The path between the two, not either node: a switch, or a cable between switches.",
+        [&](const std::string& end, const std::string& peer, Fault fault) {
+          fault.command = fmt::format("mpirun -H {},{} assay collective pairs", shell_word(end),
+                                      shell_word(peer));
+          Node* node = fleet.find(end);
+          (node != nullptr ? *node : fleet.add_missing(end, true)).add(std::move(fault));
+        });
+}
+
+// A pair of cards is held to the same pair in the other nodes, whatever their topology.
+void judge_between_cards(Fleet& fleet, const Contract& contract) {
+  const auto ends_of = [](const Card& card, const Finding& finding) {
+    const std::string from = text_at(finding.where, "from");
+    return Ends(from.empty() ? card.info->id : from, text_at(finding.where, "peer"));
+  };
+  const auto kind_of = [](const Node& node, const Ends& ends, const Link& link) {
+    const auto card = std::ranges::find(node.cards, false, &Card::is_cpu);
+    return std::tuple(card != node.cards.end() ? card->info->name : "", ends,
+                      link.figure.finding->source);
+  };
+  std::vector<std::pair<Node*, Links>> all;
+  std::map<std::tuple<std::string, Ends, Source>, std::vector<double>> alike;
+  for (auto& [name, node] : fleet.nodes) {
+    Links& links = all.emplace_back(&node, Links()).second;
+    gather(node, kPeerBandwidth, ends_of, links);
+    for (const auto& [ends, link] : links) alike[kind_of(node, ends, link)].push_back(link.value());
+  }
+  for (auto& [kind, values] : alike) {
+    values = values.size() >= kLeastFleet ? std::vector{*median(values)} : std::vector<double>();
+  }
+  const double tolerance = tolerance_of(contract, kPeerBandwidth);
+  for (auto& entry : all) {
+    Node& node = *entry.first;
+    Links& links = entry.second;
+    if (links.empty()) continue;
+    const ContractDevice* terms = terms_for(contract, node.cards.back());
+    const double own_median = median(values_of(links)).value();
+    for (auto& [ends, link] : links) {
+      if (hold_to_contract(link, contract.bounds) ||
+          (terms && hold_to_contract(link, terms->bounds))) {
+        node.held_to("contract");
+      }
+      const std::vector<double>& usual = alike.at(kind_of(node, ends, link));
+      hold_near(link, usual.empty() ? own_median : usual[0], tolerance,
+                usual.empty() ? "node" : "fleet");
+      if (!usual.empty()) node.held_to("fleet");
+    }
+    blame(links, "The path between the two, not either card: a bridge or a switch.",
+          [&](const std::string& end, const std::string& /*peer*/, Fault fault) {
+            const auto card =
+                std::ranges::find(node.cards, end, [](const Card& one) { return one.info->id; });
+            fault.command = "assay run link.peer";
+            fault.device = end;
+            card != node.cards.end() ? node.add(fault, *card, nullptr) : node.add(fault);
+          });
+  }
+}
+
+}  // namespace
+
+bool judged_by_link(const Card& card, std::string_view id) {
+  if (id != kPeerBandwidth && std::ranges::count(kNodeFindings, id) == 0) return false;
+  return std::ranges::any_of(card.all, [&](const Record* record) {
+    return std::ranges::any_of(record->findings,
+                               [&](const Finding& one) { return of_a_pair(one, id); });
+  });
+}
+
+void judge_links(Fleet& fleet, const Contract& contract) {
+  for (const std::string& id : kNodeFindings) judge_between_nodes(fleet, contract, id);
+  judge_between_cards(fleet, contract);
+}
+
+}  // namespace assay::fleet

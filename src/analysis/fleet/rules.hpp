@@ -1,0 +1,21 @@
+// Which rates are judged, and how strictly. docs/fleets.md gives the reasons.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace assay {
+
+struct RateRule {
+  const char* ids;  // A glob, with ksh's extensions.
+  std::string_view unit;
+  double tolerance;  // The share of the usual value by which one may be worse.
+  const char* cause;
+};
+
+// Null for a finding that only a contract can ask for.
+const RateRule* rate_rule(const std::string& id);
+
+bool id_matches(const std::string& glob, const std::string& id);
+
+}  // namespace assay
