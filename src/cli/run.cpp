@@ -1,12 +1,10 @@
-#include "runner/run.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/command.hpp"
+#include "cli/measuring.hpp"
 #include "report/datasheet.hpp"
+#include "result/files.hpp"
 #include "result/units.hpp"
-#include "runner/interrupt.hpp"
 
 namespace assay {
 namespace {
@@ -17,39 +15,61 @@ struct RunArguments {
   std::optional<Profile> profile;
   std::string budget;
   std::string timeout;
+  std::string deadline;
   std::vector<std::string> settings;
   std::string out;
   Format format = Format::kText;
   bool detail = false;
 };
 
+// One result at a time, for a large job's are many; but CSV has one header for all.
+int show(const Outcome& outcome, const RunArguments& arguments) {
+  const bool csv = arguments.format == Format::kCsv;
+  std::vector<Result> results;
+  for (const std::filesystem::path& file : outcome.files) {
+    if (!csv) results.clear();
+    try {
+      results.push_back(load_result(file));
+    } catch (const UsageError& error) {
+      say(fmt::format("assay: {}", error.what()));
+      continue;
+    }
+    const bool prose = !csv && arguments.format != Format::kJson;
+    if (prose && file != outcome.files.front()) print("\n");
+    if (!csv) print(render(results, arguments.format, arguments.detail));
+    if (prose) continue;
+    const std::string host =
+        outcome.files.size() > 1 ? text_at(results.back().host, "name") + " " : "";
+    for (const std::string& line : troubles(results.back())) say(host + line);
+  }
+  if (csv) print(render(results, arguments.format, arguments.detail));
+  return outcome.status;
+}
+
 int measure(const RunArguments& arguments, const Invocation& invocation) {
   const Toolbox& toolbox = invocation.toolbox;
-  Run run{.command = invocation.words,
-          .tasks =
-              plan_tasks(toolbox.catalog, arguments.probes, arguments.profile, arguments.settings)};
-  if (!arguments.timeout.empty()) run.timeout_seconds = parse_seconds(arguments.timeout);
-  if (!arguments.budget.empty()) run.budget_seconds = parse_seconds(arguments.budget);
-
-  catch_interrupts();
-  const Inventory chosen = choose_devices(
-      toolbox.backends, fmt::format("{}", fmt::join(arguments.devices, ",")), run.timeout_seconds);
-  run.devices = chosen.devices;
-  for (const Found& device : run.devices) check_tasks(run.tasks, device.info);
-  run.file = arguments.out.empty() ? default_result_path(run.devices)
-                                   : std::filesystem::path(arguments.out);
-  for (const Absence& absence : chosen.absent) {
-    say(fmt::format("Measuring {}. No {} device: {}.", run.devices.front().info.id, absence.backend,
-                    absence.reason));
-  }
-
-  const Result result = execute(run, toolbox.catalog);
-  print(render({result}, arguments.format, arguments.detail));
-  if (arguments.format == Format::kJson || arguments.format == Format::kCsv) {
-    for (const std::string& line : troubles(result)) say(line);
-  }
-  say("Saved " + run.file.string());
-  return exit_status(run, result);
+  Run planned{.command = invocation.words,
+              .tasks = plan_tasks(toolbox.catalog, arguments.probes, arguments.profile,
+                                  arguments.settings)};
+  if (!arguments.timeout.empty()) planned.timeout_seconds = parse_seconds(arguments.timeout);
+  if (!arguments.budget.empty()) planned.budget_seconds = parse_seconds(arguments.budget);
+  const auto choose = [&](Run& run) {
+    const Inventory chosen =
+        choose_devices(toolbox.backends, fmt::format("{}", fmt::join(arguments.devices, ",")),
+                       run.timeout_seconds);
+    run.devices = chosen.devices;
+    for (const Absence& absence : chosen.absent) {
+      say(fmt::format("Measuring {}. No {} device: {}.", run.devices.front().info.id,
+                      absence.backend, absence.reason));
+    }
+  };
+  return measure_and_report(
+      {.run = planned,
+       .out = arguments.out,
+       .deadline = arguments.deadline,
+       .choose = choose,
+       .report = [&](const Outcome& outcome) { return show(outcome, arguments); }},
+      toolbox);
 }
 
 }  // namespace
@@ -71,7 +91,8 @@ Command run_command(const Invocation& invocation) {
        {"--set", &given->settings, "[PROBE.]KEY=VALUE",
         "Set a parameter; 'assay list PROBE' shows them"},
        {"--out", &given->out, "FILE",
-        "Where to save (default: assay-results/HOST-DEVICE-TIME.json)"},
+        "Where to save (default: assay-results/HOST-DEVICE-TIME.json); under mpirun, a folder"},
+       deadline_option(given->deadline),
        format_option(given->format),
        detail_option(given->detail)},
       [given, &invocation] { return measure(*given, invocation); }};

@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <optional>
+#include <deque>
 
 #include "result/files.hpp"
 #include "result/json.hpp"
 #include "runner/interrupt.hpp"
+#include "runner/lane.hpp"
 #include "runner/measure.hpp"
 #include "runner/progress.hpp"
 #include "runner/provenance.hpp"
@@ -16,87 +17,122 @@
 namespace assay {
 namespace {
 
-using OnProgress = std::function<void(double done, const std::string& doing)>;
+class Execution {
+ public:
+  Execution(const Run& run, const Catalog& catalog, Result& result)
+      : run_(run), catalog_(catalog), result_(result) {}
 
-// Fills in `record` from the worker, or from the way in which the worker failed.
-void await_record(Worker& worker, double timeout_seconds, const OnProgress& on_progress,
-                  Record& record) {
-  std::string doing = "starting";
-  while (true) {
-    const Worker::Message message = worker.receive(timeout_seconds);
-    if (message.kind == kProgressMessage) {
-      doing = message.text.substr(message.text.find(' ') + 1);
-      on_progress(std::stod(message.text), doing);
-      continue;
+  void measure_all() {
+    const std::span records(result_.records);
+    const std::size_t count = run_.tasks.size();
+    std::vector<Lane*> all;
+    for (const Found& device : run_.devices) {
+      all.push_back(&lanes_.emplace_back(
+          device, run_.tasks, records.subspan(all.size() * count, count), run_.budget_seconds));
     }
-    if (message.kind == kRecordMessage) {
-      record = result_from_json(message.text).records.at(0);
-    } else if (message.outcome == Worker::Message::kSilent) {
-      record.status = Status::kTimeout;
-      record.reason = fmt::format(
-          "no progress for {} s at \"{}\"; raise --timeout if the device "
-          "is only slow",
-          timeout_seconds, doing);
-    } else if (!interrupted()) {
-      record.status = Status::kCrashed;
-      record.reason = fmt::format("its process {} at \"{}\"", message.text, doing);
+    const auto together = [](const Task& task) { return task.probe->together; };
+    for (auto task = run_.tasks.begin(); task != run_.tasks.end();) {
+      const auto stretch_end = std::find_if(task, run_.tasks.end(), together);
+      if (stretch_end == task) {
+        measure_next(all);
+        ++task;
+        continue;
+      }
+      for (Lane* lane : all) {
+        for (auto each = task; each != stretch_end; ++each) measure_next({lane});
+        // A probe may have opened the other devices too, which would take it for a stranger.
+        if (all.size() > 1) lane->retire();
+      }
+      task = stretch_end;
     }
-    return;
+    for (Lane* lane : all) lane->retire();
+    Lane& first = lanes_.emplace_back(run_.devices.front(), run_.between,
+                                      records.last(run_.between.size()), run_.budget_seconds);
+    for (std::size_t i = 0; i < run_.between.size(); ++i) measure_next({&first});
   }
-}
+
+ private:
+  // The next task of each, started when all have their devices open.
+  void measure_next(std::vector<Lane*> lanes) {
+    if (interrupted()) return;
+    for (Lane* lane : lanes) lane->begin();
+    while (!lanes.empty()) {
+      if (std::ranges::count(lanes, Lane::State::kOpening, &Lane::state) == 0) {
+        for (Lane* lane : lanes) {
+          if (lane->state() == Lane::State::kReady) lane->go();
+        }
+      }
+      double waited = 0;
+      for (Lane* lane : lanes) waited += lane->listen();
+      for (Lane* lane : lanes) lane->bear_silence(waited, run_.timeout_seconds);
+      show(*lanes.front());
+      if (run_.beat) run_.beat();
+      const auto concluded = [&](const Lane* lane) {
+        if (lane->state() != Lane::State::kDone) return false;
+        conclude(lane->record(), lane->device(), catalog_);
+        return true;
+      };
+      if (std::erase_if(lanes, concluded) > 0) replace_file(run_.file, to_json(result_));
+    }
+  }
+
+  void show(const Lane& shown) const {
+    double done = 0;
+    for (const Lane& lane : lanes_) done += lane.progress();
+    progress_.show(
+        done / static_cast<double>(result_.records.size()),
+        fmt::format("{} {}: {}", shown.device().id, shown.record().probe, shown.doing()));
+  }
+
+  const Run& run_;
+  const Catalog& catalog_;
+  Result& result_;
+  std::deque<Lane> lanes_;
+  ProgressLine progress_;
+};
 
 }  // namespace
 
 Result execute(const Run& run, const Catalog& catalog) {
   Result result = new_result(run.command);
+  result.host.insert(run.host.begin(), run.host.end());
   for (const Found& device : run.devices) {
     result.devices.push_back(device.info);
     for (const Task& task : run.tasks)
       result.records.push_back(unfinished_record(task, device.info));
   }
-  replace_file(run.file, to_json(result));
-
-  const ProgressLine progress;
-  std::size_t next = 0;
-  for (const Found& device : run.devices) {
-    const double deadline = now() + run.budget_seconds;
-    std::optional<Worker> worker;
-    for (std::span left(run.tasks); !left.empty() && !interrupted();
-         left = left.subspan(1), ++next) {
-      const double start = now();
-      if (!worker) {
-        worker.emplace(
-            [&](const Worker::Send& send) { measure_tasks(device, left, deadline, send); });
-      }
-      Record& record = result.records[next];
-      const auto show = [&](double done, const std::string& doing) {
-        progress.show(
-            (static_cast<double>(next) + done) / static_cast<double>(result.records.size()),
-            fmt::format("{} {}: {}", device.info.id, record.probe, doing));
-      };
-      await_record(*worker, run.timeout_seconds, show, record);
-      if (record.status != Status::kOk && record.status != Status::kSkipped) worker.reset();
-      record.elapsed = now() - start;
-      conclude(record, device.info, catalog);
-      replace_file(run.file, to_json(result));
-    }
+  for (const Task& task : run.between) {
+    result.records.push_back(unfinished_record(task, run.devices.front().info));
   }
+  replace_file(run.file, to_json(result));
+  Execution(run, catalog, result).measure_all();
   return result;
 }
 
-std::filesystem::path default_result_path(const std::vector<Found>& devices) {
-  const std::filesystem::path folder = "assay-results";
+void create_folder(const std::filesystem::path& folder) {
   std::error_code error;
   if (std::filesystem::create_directories(folder, error); error) {
-    throw UsageError(fmt::format("cannot create '{}' here: {}. Name another file with --out",
+    throw UsageError(fmt::format("cannot create '{}' here: {}. Name another place with --out",
                                  folder.string(), error.message()));
   }
+}
+
+std::string as_file_name(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return !std::isalnum(c) && c != '.'; }, '-');
+  return text;
+}
+
+std::filesystem::path default_result_path(const std::vector<Found>& devices,
+                                          const std::filesystem::path& folder,
+                                          const std::string& suffix) {
+  create_folder(folder);
   std::string device = devices.size() == 1 ? devices[0].info.id : devices[0].backend->name();
   std::erase(device, ':');
-  std::string stem = fmt::format("{}-{}-{}", host_name(), device, utc_time("%Y%m%dT%H%M%SZ"));
-  std::ranges::replace_if(
-      stem, [](unsigned char c) { return !std::isalnum(c) && c != '.'; }, '-');
+  const std::string stem = as_file_name(
+      fmt::format("{}-{}-{}{}", host_name(), device, utc_time("%Y%m%dT%H%M%SZ"), suffix));
   std::filesystem::path path = folder / (stem + ".json");
+  std::error_code error;
   for (int copy = 2; std::filesystem::exists(path, error); ++copy) {
     path = folder / fmt::format("{}-{}.json", stem, copy);
   }
@@ -108,10 +144,13 @@ ExitStatus exit_status(const Run& run, const Result& result) {
   if (std::ranges::count(records, Status::kInterrupted, &Record::status) > 0)
     return kWasInterrupted;
   if (std::ranges::any_of(records, &Record::wrong_answer)) return kVerdict;
-  for (std::size_t i = 0; i < records.size(); ++i) {
+  for (const Record& record : records) {
+    const auto names_it = [&](const Task& one) {
+      return one.named && one.probe->id == record.probe;
+    };
     const bool excused =
-        records[i].status == Status::kSkipped && !run.tasks[i % run.tasks.size()].named;
-    if (records[i].status != Status::kOk && !excused) return kIncomplete;
+        record.status == Status::kSkipped && std::ranges::none_of(run.tasks, names_it);
+    if (record.status != Status::kOk && !excused) return kIncomplete;
   }
   // A device on which nothing was measured is no success.
   const auto measured = [&](const DeviceInfo& device) {

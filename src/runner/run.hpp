@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
@@ -20,14 +21,29 @@ struct Run {
   double budget_seconds = std::numeric_limits<double>::infinity();  // For each device.
   double timeout_seconds = kDefaultTimeoutSeconds;
   std::filesystem::path file;
+  std::vector<Task> between;   // Tasks that span the devices, run last and by the first alone.
+  Attributes host;             // More to say of it.
+  std::function<void()> beat;  // Called several times a second, whatever the workers do.
 };
 
-// Runs every task on every device. `run.file` holds a whole result before the first probe starts
+// Runs every task on every device: on one after another, unless its probe is `together`.
+// `run.file` holds a whole result before the first probe starts
 // and after each one, with the probes still to come marked as interrupted.
 Result execute(const Run& run, const Catalog& catalog);
 
-// assay-results/HOST-DEVICE-TIME.json. Creates the folder, and names no file that exists.
-std::filesystem::path default_result_path(const std::vector<Found>& devices);
+constexpr const char* kResultsFolder = "assay-results";
+
+// Throws UsageError.
+void create_folder(const std::filesystem::path& folder);
+
+// With '-' for whatever is no letter, digit or dot.
+std::string as_file_name(std::string text);
+
+// FOLDER/HOST-DEVICE-TIME.json, with `suffix` after the time. Creates the folder, and names no file
+// that exists.
+std::filesystem::path default_result_path(const std::vector<Found>& devices,
+                                          const std::filesystem::path& folder = kResultsFolder,
+                                          const std::string& suffix = "");
 
 enum ExitStatus { kFine = 0, kVerdict = 1, kBadUsage = 2, kIncomplete = 3, kWasInterrupted = 130 };
 

@@ -5,6 +5,7 @@
 
 #include "cli/command.hpp"
 #include "support/fake_device.hpp"
+#include "support/fake_node.hpp"
 
 namespace {
 
@@ -45,6 +46,7 @@ void hang(const Recorder& /*out*/) {
 
 int main(int argc, char** argv) {
   Toolbox toolbox;
+  if (auto node = fake_node()) toolbox.backends.push_back(std::move(node));
   toolbox.backends.push_back(std::make_unique<CrashingBackend>());
   toolbox.backends.push_back(fake_backend());
   toolbox.catalog = all_probes();

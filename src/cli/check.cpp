@@ -1,0 +1,219 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "cli/measuring.hpp"
+#include "report/verdicts.hpp"
+#include "result/files.hpp"
+#include "result/text.hpp"
+#include "result/units.hpp"
+#include "runner/saved.hpp"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CheckArguments {
+  std::vector<std::string> paths;
+  std::string expect;
+  std::string write_contract;
+  std::vector<std::string> reports;
+  VerdictFormat format = VerdictFormat::kText;
+  bool detail = false;
+  std::string soak;
+  std::vector<std::string> devices;
+  std::vector<std::string> settings;
+  std::string timeout;
+  std::string deadline;
+  std::string out;
+};
+
+// The headline figures and no sweeps.
+const std::vector<std::string> kCheckSettings = {
+    "memory.bandwidth.curve=0", "memory.bandwidth.teams=device", "link.host.methods=pinned",
+    "link.host.directions=h2d,d2h", "link.peer.size=256MiB"};
+
+VerdictFormat format_for(const fs::path& report) {
+  using enum VerdictFormat;
+  const std::map<std::string, VerdictFormat> endings = {{".json", kJson},
+                                                        {".csv", kCsv},
+                                                        {".md", kMarkdown},
+                                                        {".xml", kJunit},
+                                                        {".prom", kPrometheus}};
+  const auto found = endings.find(lower_case(report.extension().string()));
+  return found != endings.end() ? found->second : kText;
+}
+
+std::vector<std::string> outputs_of(const CheckArguments& arguments) {
+  std::vector<std::string> outputs = arguments.reports;
+  if (!arguments.write_contract.empty()) outputs.push_back(arguments.write_contract);
+  return outputs;
+}
+
+void refuse_as_output(const fs::path& input, const CheckArguments& arguments) {
+  for (const std::string& output : outputs_of(arguments)) {
+    if (std::error_code absent; fs::equivalent(input, output, absent)) {
+      throw UsageError(fmt::format("'{}' is being read, and would be overwritten", output));
+    }
+  }
+}
+
+void check_outputs(const CheckArguments& arguments) {
+  std::vector<fs::path> seen{
+      fs::absolute(arguments.out.empty() ? "." : arguments.out).lexically_normal()};
+  for (const std::string& output : outputs_of(arguments)) {
+    const fs::path path = fs::absolute(output).lexically_normal();
+    std::error_code error;
+    // The results' folder may be yet to make.
+    const bool beside_results = path.parent_path() / "" == seen[0] / "";
+    const bool writable = fs::exists(path, error)
+                              ? fs::is_regular_file(path, error) && access(path.c_str(), W_OK) == 0
+                              : beside_results || access(path.parent_path().c_str(), W_OK) == 0;
+    if (!writable) {
+      throw UsageError(fmt::format("cannot write '{}': name a file in a folder of yours", output));
+    }
+    if (std::ranges::count(seen, path) > 0) {
+      throw UsageError(fmt::format("'{}' is named for two outputs", output));
+    }
+    seen.push_back(path);
+  }
+  refuse_as_output(arguments.expect, arguments);
+  for (const std::string& path : arguments.paths) refuse_as_output(path, arguments);
+}
+
+Contract read_contract(const std::string& path) {
+  if (path.empty()) return {};
+  const std::string text = read_file(path);
+  try {
+    return parse_contract(text);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("cannot use the contract '{}': {}", path, error.what()));
+  }
+}
+
+int judge_saved(const Outcome& saved, const Contract& contract, const CheckArguments& arguments) {
+  const Loaded loaded = load_saved(saved, arguments.reports);
+  for (const fs::path& file : loaded.files) refuse_as_output(file, arguments);
+  const Judgement judgement = judge(loaded.results, contract, loaded.gaps);
+  if (judgement.nodes.empty()) {
+    throw UsageError(fmt::format("there is no .json file in {}", fmt::join(arguments.paths, ", ")));
+  }
+  print(render(judgement, arguments.format, arguments.detail));
+  for (const std::string& report : arguments.reports) {
+    replace_file(report, render(judgement, format_for(report), arguments.detail));
+  }
+  if (saved.status == kWasInterrupted) return kWasInterrupted;
+  if (!arguments.write_contract.empty()) {
+    if (const std::optional<Contract> made = contract_from(loaded.results, judgement)) {
+      replace_file(arguments.write_contract, to_toml(*made));
+      say("Wrote " + arguments.write_contract);
+    } else {
+      say("assay: no contract was written: it takes the rates of a node that has no fault");
+      return judgement.verdict == Verdict::kFail ? kVerdict : kIncomplete;
+    }
+  }
+  if (judgement.verdict == Verdict::kPass) return kFine;
+  return judgement.verdict == Verdict::kFail ? kVerdict : kIncomplete;
+}
+
+// A card's own rates do not depend on its neighbours, so the cards run those at once too. They
+// take turns at the host's link, which they share.
+Catalog check_catalog(Catalog catalog) {
+  for (Probe& probe : catalog) {
+    probe.together |= probe.id == "memory.bandwidth" || probe.id == "compute.peak";
+  }
+  return catalog;
+}
+
+Run plan_check(const CheckArguments& arguments, const Catalog& catalog) {
+  std::vector<std::string> settings = kCheckSettings;
+  if (!arguments.soak.empty()) {
+    const double seconds = parse_seconds(arguments.soak);
+    if (seconds < 3 || seconds > 24 * 3600) throw UsageError("--soak takes 3s to 24h");
+    settings.push_back("health.soak.seconds=" + arguments.soak);
+  }
+  settings.insert(settings.end(), arguments.settings.begin(), arguments.settings.end());
+  Run run;
+  for (Task& task :
+       plan_tasks(catalog, {"memory.bandwidth", "compute.peak", "health", "link.host", "link.peer"},
+                  Profile::kStandard, settings)) {
+    task.named = false;  // The judge knows what may be skipped.
+    (task.probe->id == "link.peer" ? run.between : run.tasks).push_back(std::move(task));
+  }
+  std::ranges::stable_partition(run.tasks, [](const Task& task) { return task.probe->together; });
+  if (!arguments.timeout.empty()) run.timeout_seconds = parse_seconds(arguments.timeout);
+  return run;
+}
+
+// By default, every device of the first kind that there is.
+void choose(const CheckArguments& arguments, const Backends& backends, Run& run) {
+  std::string names = fmt::format("{}", fmt::join(arguments.devices, ","));
+  const bool whole = names.empty();
+  run.host["check"] = whole ? "node" : "devices";
+  if (whole) {
+    const Inventory first = choose_devices(backends, "", run.timeout_seconds);
+    names = first.devices.front().backend->name() + ":all";
+    if (!first.absent.empty()) run.host["absent"] = first.absent.front().reason;
+    run.host["bus_gpus"] = std::int64_t{gpus_on_bus()};
+    if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"))
+      run.host["visible_devices"] = visible;
+  }
+  run.devices = choose_devices(backends, names, run.timeout_seconds).devices;
+  if (!whole || run.devices.size() < 2) run.between.clear();
+}
+
+int check(const CheckArguments& arguments, const Invocation& invocation) {
+  const Contract contract = read_contract(arguments.expect);
+  check_outputs(arguments);
+  const auto report = [&](const Outcome& saved) { return judge_saved(saved, contract, arguments); };
+  if (!arguments.paths.empty()) {
+    if (!(arguments.soak + arguments.timeout + arguments.deadline + arguments.out).empty() ||
+        !arguments.devices.empty() || !arguments.settings.empty()) {
+      throw UsageError(
+          "--soak, --device, --set, --timeout, --deadline and --out are for testing this machine, "
+          "not for saved results; to save the verdicts, use --report FILE");
+    }
+    return report(find_saved(arguments.paths));
+  }
+  const Toolbox& toolbox = invocation.toolbox;
+  const Catalog catalog = check_catalog(toolbox.catalog);
+  Run planned = plan_check(arguments, catalog);
+  planned.command = invocation.words;
+  return measure_and_report({.run = planned,
+                             .out = arguments.out,
+                             .to_folder = true,
+                             .deadline = arguments.deadline,
+                             .choose = [&](Run& run) { choose(arguments, toolbox.backends, run); },
+                             .report = report},
+                            toolbox);
+}
+
+}  // namespace
+
+Command check_command(const Invocation& invocation) {
+  const auto given = std::make_shared<CheckArguments>();
+  return {
+      "check",
+      "Say whether this machine, or a fleet's saved results, are healthy",
+      {{"paths", &given->paths, "FILE|DIR", "Saved results to judge (default: test this machine)"},
+       {"--expect", &given->expect, "FILE", "A contract: nodes, models, counts and minimum rates"},
+       {"--write-contract", &given->write_contract, "FILE", "Make one from the nodes that pass"},
+       choice<VerdictFormat>("--format", given->format, kVerdictFormatNames,
+                             "What to print (default: text)"),
+       {"--report", &given->reports, "FILE",
+        "Also write the verdicts there: .json, .csv, .md, .xml (JUnit), .prom, or else text"},
+       {"--detail", &given->detail, "", "Show every rate that was judged"},
+       {"--soak", &given->soak, "TIME", "How long all cards run at full load (default: 10s)"},
+       {"--device", &given->devices, "ID", "Only these (default: all accelerators, else the CPU)"},
+       {"--set", &given->settings, "[PROBE.]KEY=VALUE", "Set a parameter, as for 'assay run'"},
+       {"--timeout", &given->timeout, "TIME", "Stop a probe that makes no progress (default: 60s)"},
+       deadline_option(given->deadline),
+       {"--out", &given->out, "DIR", "Where to save (default: assay-results); or a .json file"}},
+      [given, &invocation] { return check(*given, invocation); }};
+}
+
+}  // namespace assay

@@ -1,0 +1,107 @@
+#include "cli/measuring.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "result/text.hpp"
+#include "result/units.hpp"
+#include "runner/interrupt.hpp"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A rank is silent while it waits for a driver that does not answer.
+constexpr double kTimeoutsInDeadline = 2;
+constexpr double kShortestUsualDeadline = 120;
+
+bool names_a_file(const std::string& out) { return lower_case(out).ends_with(".json"); }
+
+void choose_and_check(Measuring& measuring) {
+  Run& run = measuring.run;
+  measuring.choose(run);
+  for (const Found& device : run.devices) check_tasks(run.tasks, device.info);
+}
+
+int measure_alone(Measuring& measuring, bool to_folder, const Toolbox& toolbox) {
+  choose_and_check(measuring);
+  Run& run = measuring.run;
+  const std::string& out = measuring.out;
+  run.file = out.empty()                       ? default_result_path(run.devices)
+             : to_folder && !names_a_file(out) ? default_result_path(run.devices, out)
+                                               : fs::path(out);
+  const int status = exit_status(run, execute(run, toolbox.catalog));
+  const int reported = measuring.report({{run.file}, {}, status});
+  say("Saved " + run.file.string());
+  return reported;
+}
+
+// What goes wrong on one node must not end the others, so it is told to rank 0 and not thrown.
+void measure_share(Measuring& measuring, Job& job, int rank, const Toolbox& toolbox) {
+  Run& run = measuring.run;
+  try {
+    choose_and_check(measuring);
+    const std::size_t seen = run.devices.size();
+    run.devices = job.claim(run.devices);
+    if (run.devices.empty()) return job.finish(kFine, "");
+    if (run.devices.size() < seen) run.between.clear();
+    run.host.merge(job.identity());
+    run.beat = [&] { job.beat(); };
+    run.file = default_result_path(run.devices, job.folder(), fmt::format("-rank{}", rank));
+    job.announce(run.file);
+    job.finish(exit_status(run, execute(run, toolbox.catalog)), "");
+  } catch (const Interrupted&) {
+    job.finish(kWasInterrupted, "it was interrupted");
+  } catch (const std::exception& error) {
+    const bool usage = dynamic_cast<const UsageError*>(&error) != nullptr;
+    job.finish(usage ? kBadUsage : kIncomplete, error.what());
+  }
+}
+
+void tell(const Gap& gap) { say(fmt::format("assay: {}: {}", gap.node, gap.problem)); }
+
+}  // namespace
+
+Option deadline_option(std::string& deadline) {
+  return {"--deadline", &deadline, "TIME",
+          "Under mpirun or srun, give up a rank that is silent for so long (default: 120s)"};
+}
+
+int measure_and_report(Measuring measuring, const Toolbox& toolbox) {
+  const double deadline =
+      measuring.deadline.empty()
+          ? std::max(kShortestUsualDeadline, kTimeoutsInDeadline * measuring.run.timeout_seconds)
+          : parse_seconds(measuring.deadline);
+  // In `srun --pty bash`, the shell is the only rank that runs what is typed.
+  const bool typed = std::getenv("SLURM_PTY_PORT") != nullptr;
+  std::optional<Launcher> launcher = find_launcher();
+  if (launcher && launcher->name == "srun" && typed) launcher.reset();
+  catch_interrupts();
+  if (!launcher || launcher->size == 1) {
+    return measure_alone(measuring, measuring.to_folder || launcher, toolbox);
+  }
+  if (names_a_file(measuring.out)) {
+    throw UsageError(fmt::format("under {} each node saves its own file, so --out names a folder",
+                                 launcher->name));
+  }
+  Job job(*launcher, measuring.out, deadline);
+  measure_share(measuring, job, launcher->rank, toolbox);
+  if (launcher->rank > 0) {
+    const std::optional<Gap> lost = job.await_release();
+    if (!lost) return kFine;
+    tell(*lost);
+    say(fmt::format("The other results are saved: see 'assay check {}'", job.folder().string()));
+    return kIncomplete;
+  }
+  const Outcome outcome = job.gather();
+  for (const Gap& gap : outcome.gaps) tell(gap);
+  if (outcome.status == kBadUsage) return kBadUsage;
+  const int status = measuring.report(outcome);
+  say(fmt::format("Saved {} result{} in {}", outcome.files.size(),
+                  outcome.files.size() == 1 ? "" : "s", job.folder().string()));
+  return status;
+}
+
+}  // namespace assay

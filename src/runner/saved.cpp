@@ -1,0 +1,139 @@
+#include "runner/saved.hpp"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <atomic>
+#include <fstream>
+#include <future>
+#include <set>
+#include <thread>
+#include <variant>
+
+#include "result/errors.hpp"
+#include "result/files.hpp"
+#include "result/text.hpp"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Each holds a whole file while it reads.
+constexpr unsigned kMostReaders = 8;
+
+void search(const fs::path& folder, Outcome& found) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const fs::path& path = entry->path();
+    const std::string name = path.filename().string();
+    std::error_code broken;
+    if (name == kJobsFolder) {
+      for (Gap& gap : gaps_of_jobs(path)) found.gaps.push_back(std::move(gap));
+    } else if (name.starts_with('.')) {
+      continue;
+    } else if (entry->is_directory(broken)) {
+      if (!entry->is_symlink(broken)) search(path, found);
+    } else if (lower_case(name).ends_with(".json") && !entry->is_other(broken)) {
+      found.files.push_back(path);
+    }
+  }
+  if (error) {
+    found.gaps.push_back({.node = folder.filename().string(),
+                          .problem = fmt::format("cannot read the folder '{}': {}", folder.string(),
+                                                 error.message())});
+  }
+}
+
+// A file that assay named is HOST-DEVICE-TIME.json.
+Gap gap_for(const fs::path& file, const std::string& problem) {
+  const std::string stem = file.stem().string();
+  for (auto dash = stem.find('-'); dash != std::string::npos; dash = stem.find('-', dash + 1)) {
+    const char* const rest = "-+([a-z0-9])-+([0-9])T+([0-9])Z*";
+    if (fnmatch(rest, stem.c_str() + dash, FNM_EXTMATCH) == 0) {
+      return {stem.substr(0, dash), true, problem};
+    }
+  }
+  return {stem, false, problem};
+}
+
+}  // namespace
+
+Outcome find_saved(const std::vector<std::string>& paths) {
+  Outcome found;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    if (status.type() == fs::file_type::not_found) {
+      throw UsageError(fmt::format("cannot read '{}': there is no such file or folder", path));
+    }
+    if (fs::is_directory(status)) {
+      search(path, found);
+    } else {
+      found.files.emplace_back(path);
+    }
+  }
+  std::ranges::sort(found.files);
+  std::set<fs::path> seen;
+  std::erase_if(found.files, [&](const fs::path& file) {
+    return !seen.insert(fs::absolute(file).lexically_normal()).second;
+  });
+  return found;
+}
+
+Loaded load_saved(const Outcome& saved, const std::vector<std::string>& reports) {
+  const std::vector<fs::path>& files = saved.files;
+  std::vector<std::variant<Result, std::string>> read(files.size());
+  std::atomic<std::size_t> next = 0;
+  const auto read_some = [&] {
+    for (std::size_t i = next++; i < files.size(); i = next++) {
+      try {
+        read[i] = load_result(files[i], Samples::kLeaveOut);
+      } catch (const UsageError& error) {
+        read[i] = error.what();
+      }
+    }
+  };
+  std::vector<std::future<void>> readers(
+      std::clamp(std::thread::hardware_concurrency(), 1U, kMostReaders));
+  for (std::future<void>& reader : readers) reader = std::async(std::launch::async, read_some);
+  for (std::future<void>& reader : readers) reader.get();
+
+  Loaded loaded{.gaps = saved.gaps};
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const auto is_this = [&](const std::string& report) {
+      std::error_code absent;
+      return fs::equivalent(report, files[i], absent);
+    };
+    if (Result* result = std::get_if<Result>(&read[i])) {
+      loaded.results.push_back(std::move(*result));
+      loaded.files.push_back(files[i]);
+    } else if (std::ranges::none_of(reports, is_this)) {
+      loaded.gaps.push_back(gap_for(files[i], std::get<std::string>(read[i])));
+    }
+  }
+  return loaded;
+}
+
+int gpus_on_bus(const fs::path& root) {
+  const auto word = [](const fs::path& file) {
+    std::string text;
+    std::ifstream(file) >> text;
+    return text;
+  };
+  int count = 0;
+  std::error_code no_bus;
+  for (const fs::path& device : fs::directory_iterator(root / "sys/bus/pci/devices", no_bus)) {
+    // Class 3 is a display controller. A card that is set aside for a guest is not this system's.
+    std::error_code no_driver;
+    if (word(device / "vendor") == "0x10de" && word(device / "class").starts_with("0x03") &&
+        fs::read_symlink(device / "driver", no_driver).filename() != "vfio-pci") {
+      ++count;
+    }
+  }
+  return count;
+}
+
+}  // namespace assay
