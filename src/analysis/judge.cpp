@@ -115,6 +115,7 @@ void judge_extent(Node& node, bool others_examined) {
 
 NodeVerdict conclude(Node& node) {
   NodeVerdict& out = node.out;
+  std::ranges::stable_sort(out.faults, name_before, &Fault::device);
   std::ranges::stable_sort(out.faults, std::greater(), &Fault::verdict);
   if (!out.faults.empty()) out.verdict = out.faults.front().verdict;
   for (const Card& card : node.cards) {
@@ -173,7 +174,7 @@ void take_terms(const Node& node, Terms& of_nodes, std::map<std::string, ModelTe
     for (const auto& [id, figure] : card.headlines) {
       const Finding* finding = figure.finding;
       const bool wanted = rate_rule(finding->id) || std::ranges::count(kCountedParts, id) > 0;
-      if (!wanted || card.figure(id) == nullptr) continue;
+      if (!wanted || !(card.value(id) > 0)) continue;
       if (id.starts_with("collective.") || id.starts_with("link.node") ||
           id.starts_with("link.peer")) {
         shared.try_emplace(finding->id, finding);

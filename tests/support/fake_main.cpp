@@ -50,6 +50,7 @@ int main(int argc, char** argv) {
   toolbox.backends.push_back(std::make_unique<CrashingBackend>());
   toolbox.backends.push_back(fake_backend());
   toolbox.catalog = all_probes();
+  for (Probe& probe : toolbox.catalog) probe.hot = false;  // A planted device needs no rest.
   toolbox.catalog.insert(
       toolbox.catalog.begin() + 1,
       {fault("crash", [](const Recorder&) { std::abort(); }), fault("hang", hang),

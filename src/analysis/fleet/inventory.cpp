@@ -124,21 +124,17 @@ class Majority {
 };
 
 void judge_counts_by_fleet(Fleet& fleet) {
-  const auto main_model = [](const Node& node) {
-    const auto card = std::ranges::find(node.cards, false, &Card::is_cpu);
-    return card == node.cards.end() ? "" : card->info->name;
-  };
   std::map<std::string, Majority<double>> counts;
   Majority<bool> accelerated;
   for (const auto& [name, node] : fleet.nodes) {
     if (node.whole == nullptr) continue;
-    counts[main_model(node)].add(count_accelerators(node));
+    counts[node.main_card().info->name].add(count_accelerators(node));
     accelerated.add(count_accelerators(node) > 0);
   }
   for (auto& [name, node] : fleet.nodes) {
     if (node.whole == nullptr) continue;
     const double found = count_accelerators(node);
-    if (const double* usual = counts[main_model(node)].value(); usual && found < *usual) {
+    if (const double* usual = counts[node.main_card().info->name].value(); usual && found < *usual) {
       node.add(count_fault(node, "fleet", "cards", found, *usual));
     } else if (found == 0 && accelerated.value() != nullptr && *accelerated.value()) {
       node.add({.verdict = kIncomplete,

@@ -197,9 +197,7 @@ void judge_between_cards(Fleet& fleet, const Contract& contract) {
     return Ends(from.empty() ? card.info->id : from, text_at(finding.where, "peer"));
   };
   const auto kind_of = [](const Node& node, const Ends& ends, const Link& link) {
-    const auto card = std::ranges::find(node.cards, false, &Card::is_cpu);
-    return std::tuple(card != node.cards.end() ? card->info->name : "", ends,
-                      link.figure.finding->source);
+    return std::tuple(node.main_card().info->name, ends, link.figure.finding->source);
   };
   std::vector<std::pair<Node*, Links>> all;
   std::map<std::tuple<std::string, Ends, Source>, std::vector<double>> alike;
@@ -216,7 +214,7 @@ void judge_between_cards(Fleet& fleet, const Contract& contract) {
     Node& node = *entry.first;
     Links& links = entry.second;
     if (links.empty()) continue;
-    const ContractDevice* terms = terms_for(contract, node.cards.back());
+    const ContractDevice* terms = terms_for(contract, node.main_card());
     const double own_median = median(values_of(links)).value();
     for (auto& [ends, link] : links) {
       if (hold_to_contract(link, contract.bounds) ||

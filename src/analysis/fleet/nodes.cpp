@@ -155,6 +155,11 @@ void Node::held_to(const std::string& basis) {
   if (place == bases.end() || *place != basis) bases.insert(place, basis);
 }
 
+const Card& Node::main_card() const {
+  const auto accelerator = std::ranges::find(cards, false, &Card::is_cpu);
+  return accelerator != cards.end() ? *accelerator : cards.at(0);
+}
+
 bool Node::examined() const {
   return std::ranges::any_of(cards, [](const Card& card) {
     return std::ranges::any_of(card.latest,

@@ -48,6 +48,9 @@ struct Node {
 
   void held_to(const std::string& basis);
 
+  // Its first accelerator, or else its CPU. It must have one or the other.
+  const Card& main_card() const;
+
   // Whether any of its cards was given a test of health.
   bool examined() const;
 };
