@@ -40,7 +40,9 @@ def test_a_faulty_card_is_named_with_its_evidence(fake, fault, check, expected, 
         ("here", "card:2", "SN2", "0000:12:00.0")
     }
     [found] = [
-        one for one in judged["nodes"][0]["faults"] if (one["check"], one["severity"]) == (check, "fail")
+        one
+        for one in judged["nodes"][0]["faults"]
+        if (one["check"], one["severity"]) == (check, "fail")
     ]
     assert (found["expected"], found["measured"]) == (pytest.approx(expected), measured)
     assert found["cause"] and judged["drain"] == "here"
@@ -93,7 +95,9 @@ def test_run_has_devices_together_only_for_such_a_probe(fake, tmp_path):
     words = ["link.host", "health.memory", "--device", "card:all", "--profile", "quick"]
     result = fake.measure(*words, "--set", "directions=h2d", env=node)
     assert (tmp_path / "log").read_text().split()[::2] == ["+host", "-host"] * 3 + ["+memory"] * 3
-    assert [one["device"] for one in result["records"]] == sorted(["card:0", "card:1", "card:2"] * 2)
+    assert [one["device"] for one in result["records"]] == sorted(
+        ["card:0", "card:1", "card:2"] * 2
+    )
 
 
 def test_a_long_soak_keeps_its_file_small(fake):
@@ -146,7 +150,9 @@ def test_bad_usage_is_refused_before_anything_is_measured(fake, tmp_path, words,
 def test_the_real_cpu_is_tested(assay):
     settings = ["size=32MiB", "rounds=1", "products=2", "seconds=3s"]
     words = [word for setting in settings for word in ("--set", setting)]
-    result = json.loads(assay("run", "health", "--device", "cpu", *words, "--format", "json").stdout)
+    result = json.loads(
+        assay("run", "health", "--device", "cpu", *words, "--format", "json").stdout
+    )
     found = {name: finding["value"] for name, finding in headlines(result).items()}
     assert found["health.memory.tested"] == 32 << 20
     assert found["health.gemm.checked"] >= 4 and found["health.soak.checked"] > 0

@@ -34,7 +34,9 @@ def judge(assay, tmp_path):
 
 
 def record_of(result, probe, device="card:0"):
-    return next(one for one in result["records"] if (one["probe"], one["device"]) == (probe, device))
+    return next(
+        one for one in result["records"] if (one["probe"], one["device"]) == (probe, device)
+    )
 
 
 def rates_only(name, probe, found, source="measured", device="cpu", model="Host"):
@@ -89,7 +91,10 @@ def test_an_unknown_model_gets_no_verdict_on_rates(fleet, judge):
     assert "No verdict" in judged["notes"][0] and "Planted" in judged["notes"][0]
     node["records"] = [record_of(node, "memory.bandwidth")]
     judged = judge({"a": node}, status=3)
-    assert (judged["nodes"][0]["rates_held_to"], faults(judged, "check")) == ([], [("gpu01", "extent")])
+    assert (judged["nodes"][0]["rates_held_to"], faults(judged, "check")) == (
+        [],
+        [("gpu01", "extent")],
+    )
 
 
 def test_a_host_link_is_held_to_its_own_limit(fleet, judge):
@@ -150,7 +155,9 @@ def test_a_node_whose_driver_is_broken_does_not_pass_on_its_cpu(fleet, judge):
     for device in node["devices"]:
         device["properties"]["kind"] = "cpu"
     node["host"] |= {"bus_gpus": 8, "absent": "there is no NVIDIA driver"}
-    assert faults(judge({"a": node}, status=3), "cause") == [("gpu01", "there is no NVIDIA driver.")]
+    assert faults(judge({"a": node}, status=3), "cause") == [
+        ("gpu01", "there is no NVIDIA driver.")
+    ]
 
 
 def test_a_card_of_another_model_or_with_fewer_units_fails(fleet, judge):
@@ -223,7 +230,10 @@ def test_a_slow_node_is_told_from_a_slow_link(judge, count):
 
 def test_links_and_cards_of_one_node_come_from_several_files(fleet, judge):
     judged = judge(fleet | pairs(5, lambda *ends: "gpu05" in ends), status=1)
-    assert (len(judged["nodes"]), faults(judged, "check")) == (5, [("gpu05", "link.node.bandwidth")])
+    assert (len(judged["nodes"]), faults(judged, "check")) == (
+        5,
+        [("gpu05", "link.node.bandwidth")],
+    )
 
 
 def test_a_network_that_is_all_slow_fails_the_contract(judge):
@@ -273,7 +283,7 @@ def test_a_contract_from_a_fleet_names_its_nodes_and_passes_it(fleet, assay, tmp
     "text",
     [
         '\ufeffFormat = 1\r\n\r\n[Minimum]\r\n"Memory.DRAM.read" = "1 tb/s"\r\n',
-        "format = 1\n[device]\nmodel = ' planted '\ncount = '8'\nminimum.memory.dram.read = 1e12",
+        "format = 1\n[device]\nmodel = '\u00a0planted '\ncount = '8'\nminimum.memory.dram.read = 1e12",
     ],
 )
 def test_a_contract_may_be_typed_loosely(fleet, assay, tmp_path, text):
@@ -296,6 +306,7 @@ def test_a_contract_may_be_typed_loosely(fleet, assay, tmp_path, text):
         ("format = 1\n[minimum]\nmemory.dram.read = '3,000 GB/s'", "no comma"),
         ("format = 1\n[minimum]\nmemory.dram.read = '3 TFLOP/s'", "is in B/s"),
         ("format = 1\n[minimum]\nlink.node.bandwidth = '400 Gb/s'", "bits or bytes"),
+        ("format = 1\n[[device]]\nminimum.link.peer.bandwidth = 1e11", "of the whole node"),
         ("format = 1\n[tolerance]\nmemory.dram.read = 5", "a share"),
         ("format = 1\nnodes = gpu", "line 2 is not TOML"),
         ("a." * 50_000 + "b = 1", "too long"),
@@ -337,7 +348,13 @@ def test_every_format_tells_the_same_and_keeps_names_as_text(fleet, assay, tmp_p
     assert shown("drain") == "gpu02\n"
 
     rows = {row["node"]: row for row in csv.DictReader(io.StringIO(shown("csv")))}
-    assert [row["verdict"] for row in rows.values()] == ["fail", "pass", "fail", "incomplete", "pass"]
+    assert [row["verdict"] for row in rows.values()] == [
+        "fail",
+        "pass",
+        "fail",
+        "incomplete",
+        "pass",
+    ]
     assert (rows["gpu02"]["serial"], rows["gpu02"]["unit"]) == ("'" + clean, "B/s")
 
     suite = xml.fromstring(shown("junit"))[0]

@@ -35,7 +35,9 @@ def mpirun(folder, ranks, words, status=0, env=None):
 
 def saved(folder):
     results = [load_result(path) for path in sorted(folder.glob("*.json"))]
-    return [(one["host"]["name"], {record["status"] for record in one["records"]}) for one in results]
+    return [
+        (one["host"]["name"], {record["status"] for record in one["records"]}) for one in results
+    ]
 
 
 def await_measuring(folder, rank):
@@ -85,7 +87,9 @@ class Ranks(ExitStack):
         env = cards(2, faults, **self.job | own | more)
         del env["ASSAY_NODE"]
         words = [*(words or ["check"]), "--out", "out", "--deadline", deadline, "--format", "json"]
-        process = self.program.start(*words, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        process = self.program.start(
+            *words, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        )
         self.enter_context(process)
         self.callback(process.kill)
         return process
@@ -104,7 +108,9 @@ def test_a_stalled_and_a_killed_rank_are_named_at_the_deadline(fake, tmp_path):
             ranks[rank].send_signal(how)
         status, judged, errors = outcome(ranks[0])
         assert (status, judged["check_again"]) == (3, "n[2-3]")
-        assert all(f"n{rank}: rank {rank} of job 7.0 was silent for 2 s" in errors for rank in (2, 3))
+        assert all(
+            f"n{rank}: rank {rank} of job 7.0 was silent for 2 s" in errors for rank in (2, 3)
+        )
         # Nothing outside ends the stalled one.
         assert [outcome(ranks[rank])[0] for rank in (1, 2)] == [0, 0]
     assert saved(tmp_path / "out")[:2] == [("n0", {"ok"}), ("n1", {"ok"})]

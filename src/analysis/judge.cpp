@@ -175,8 +175,7 @@ void take_terms(const Node& node, Terms& of_nodes, std::map<std::string, ModelTe
       const Finding* finding = figure.finding;
       const bool wanted = rate_rule(finding->id) || std::ranges::count(kCountedParts, id) > 0;
       if (!wanted || !(card.value(id) > 0)) continue;
-      if (id.starts_with("collective.") || id.starts_with("link.node") ||
-          id.starts_with("link.peer")) {
+      if (spans_devices(id)) {
         shared.try_emplace(finding->id, finding);
       } else {
         own.push_back(finding);

@@ -95,6 +95,7 @@ int measure_and_report(Measuring measuring, const Toolbox& toolbox) {
     say(fmt::format("The other results are saved: see 'assay check {}'", job.folder().string()));
     return kIncomplete;
   }
+  say(fmt::format("Waiting for all {} ranks of {}.", launcher->size, launcher->name));
   const Outcome outcome = job.gather();
   for (const Gap& gap : outcome.gaps) tell(gap);
   if (outcome.status == kBadUsage) return kBadUsage;

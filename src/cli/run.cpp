@@ -22,27 +22,27 @@ struct RunArguments {
   bool detail = false;
 };
 
-// One result at a time, for a large job's are many; but CSV has one header for all.
+// One result at a time, for a large job's are many; but a table or a page holds them all.
 int show(const Outcome& outcome, const RunArguments& arguments) {
-  const bool csv = arguments.format == Format::kCsv;
+  const bool at_once = arguments.format == Format::kCsv || arguments.format == Format::kHtml;
   std::vector<Result> results;
   for (const std::filesystem::path& file : outcome.files) {
-    if (!csv) results.clear();
+    if (!at_once) results.clear();
     try {
       results.push_back(load_result(file));
     } catch (const UsageError& error) {
       say(fmt::format("assay: {}", error.what()));
       continue;
     }
-    const bool prose = !csv && arguments.format != Format::kJson;
+    const bool prose = !at_once && arguments.format != Format::kJson;
     if (prose && file != outcome.files.front()) print("\n");
-    if (!csv) print(render(results, arguments.format, arguments.detail));
+    if (!at_once) print(render(results, arguments.format, arguments.detail));
     if (prose) continue;
     const std::string host =
         outcome.files.size() > 1 ? text_at(results.back().host, "name") + " " : "";
     for (const std::string& line : troubles(results.back())) say(host + line);
   }
-  if (csv) print(render(results, arguments.format, arguments.detail));
+  if (at_once) print(render(results, arguments.format, arguments.detail));
   return outcome.status;
 }
 

@@ -14,6 +14,9 @@ namespace {
 
 using enum Verdict;
 
+// Of a fleet, only a soak that someone asked for gets a row.
+constexpr double kUsualSoakSeconds = 10;
+
 constexpr auto kMainRates = std::to_array<std::string_view>(
     {"memory.dram.read", "memory.dram.copy", "compute.fp32.peak", "compute.tensor.bf16.peak",
      "health.soak.rate", "link.h2d.bandwidth", "link.d2h.bandwidth"});
@@ -49,7 +52,7 @@ Table node_table(const Judgement& judgement) {
   return table;
 }
 
-Table soak_table(const Judgement& judgement) {
+Table soak_table(const Judgement& judgement, bool in_detail) {
   Table table{{"Full load", "Seconds", "Errors", "All cards' W", "Hottest C", "Worst decay"},
               "lrrrrr"};
   const auto whole = [](std::optional<double> value) {
@@ -57,7 +60,9 @@ Table soak_table(const Judgement& judgement) {
   };
   for (const NodeVerdict& node : judgement.nodes) {
     const SoakSummary& soak = node.soak;
-    if (!soak.errors) continue;
+    const bool wanted =
+        in_detail || judgement.nodes.size() == 1 || soak.seconds > kUsualSoakSeconds;
+    if (!soak.errors || !wanted) continue;
     table.rows.push_back({node.name, whole(soak.seconds), whole(soak.errors), whole(soak.power),
                           whole(soak.temperature),
                           soak.decay ? fmt::format("{:.1f}%", *soak.decay * 100) : ""});
@@ -81,26 +86,41 @@ void add_rates(Document& document, const Judgement& judgement, bool in_detail) {
   for (auto& [model, table] : by_model) document.emplace_back(std::move(table));
 }
 
-// Faults of one place that have one cause share a table. A table's lines are never wrapped, so that
-// a command can be copied.
-void add_faults(Document& document, const NodeVerdict& node, Verdict verdict) {
-  using Key = std::array<std::string, 3>;
-  std::vector<std::pair<Key, Table>> groups;
-  for (const Fault& fault : node.faults) {
-    if (fault.verdict != verdict) continue;
-    const Key key{place_of(node, fault), fault.cause, fault.command};
-    auto group = std::ranges::find(groups, key, &std::pair<Key, Table>::first);
-    if (group == groups.end()) {
-      group = groups.insert(group, {key, Table{{upper_case(severity_of(fault)), key[0]}, "ll"}});
+// What was found in one place and has one cause.
+struct Group {
+  std::string place;
+  std::vector<std::string> nodes;  // In place of it, for a fault of whole nodes that several share.
+  std::vector<const Fault*> faults;
+};
+
+std::vector<Group> groups_of(const Judgement& judgement, Verdict verdict) {
+  std::vector<Group> groups;
+  std::map<std::array<std::string, 4>, std::size_t> known;
+  for (const NodeVerdict& node : judgement.nodes) {
+    for (const Fault& fault : node.faults) {
+      if (fault.verdict != verdict) continue;
+      const bool shared = fault.device.empty() && plain_name(node.name);
+      const std::string place = shared ? "" : place_of(node, fault);
+      const auto [entry, is_new] = known.try_emplace(
+          {place, shared ? fault.problem : "", fault.cause, fault.command}, groups.size());
+      Group& group = is_new ? groups.emplace_back(Group{place}) : groups[entry->second];
+      if (shared) group.nodes.push_back(node.name);
+      if (is_new || !shared) group.faults.push_back(&fault);
     }
-    std::vector<Row>& rows = group->second.rows;
-    rows.push_back({rows.empty() ? "  found" : "", fault.problem});
   }
-  for (auto& [key, table] : groups) {
-    table.rows.push_back({"  cause", key[1]});
-    if (!key[2].empty()) table.rows.push_back({"  to see", key[2]});
-    document.emplace_back(std::move(table));
+  return groups;
+}
+
+// A table's lines are never wrapped, so that a command can be copied.
+Table fault_table(const Group& group) {
+  const Fault& first = *group.faults.front();
+  Table table{{upper_case(severity_of(first)), group.place + to_hostlist(group.nodes)}, "ll"};
+  for (const Fault* fault : group.faults) {
+    table.rows.push_back({fault == &first ? "  found" : "", fault->problem});
   }
+  table.rows.push_back({"  cause", first.cause});
+  if (!first.command.empty()) table.rows.push_back({"  to see", first.command});
+  return table;
 }
 
 Table what_to_do(const Judgement& judgement) {
@@ -139,11 +159,12 @@ std::string place_of(const NodeVerdict& node, const Fault& fault) {
 }
 
 Document verdict_document(const Judgement& judgement, bool in_detail) {
-  Document document{node_table(judgement), soak_table(judgement)};
+  Document document{node_table(judgement), soak_table(judgement, in_detail)};
   add_rates(document, judgement, in_detail);
   // The gravest last, where a terminal leaves them in sight.
   for (const Verdict verdict : {kPass, kIncomplete, kFail}) {
-    for (const NodeVerdict& node : judgement.nodes) add_faults(document, node, verdict);
+    for (const Group& group : groups_of(judgement, verdict))
+      document.emplace_back(fault_table(group));
   }
   document.emplace_back(Bullets{judgement.notes});
   document.emplace_back(what_to_do(judgement));

@@ -165,6 +165,12 @@ ContractDevice parse_device(const toml::node& table) {
                                name.str()));
     }
   }
+  for (const auto* bounds : {&device.bounds.minimum, &device.bounds.maximum}) {
+    for (const auto& [id, bound] : *bounds) {
+      if (!spans_devices(id)) continue;
+      refuse(table, id + " is a figure of the whole node: put it under [minimum] or [maximum]");
+    }
+  }
   if (device.model.empty()) refuse(table, "a device needs a model, as 'assay devices' names it");
   return device;
 }
@@ -227,8 +233,14 @@ toml::table parse_toml(std::string_view text) {
     dots = c == '\n' ? 0 : dots + (c == '.' ? 1 : 0);
     if (dots > kMostDots) throw UsageError("a line is too long: break it up");
   }
+  // A model's name that was pasted from a page or a quotation may hold no-break spaces.
+  std::string plain;
+  for (const char c : text) {
+    plain += c;
+    if (plain.ends_with("\u00a0")) plain.replace(plain.size() - 2, 2, " ");
+  }
   try {
-    return toml::parse(text);
+    return toml::parse(plain);
   } catch (const toml::parse_error& error) {
     throw UsageError(
         fmt::format("line {} is not TOML: {}", error.source().begin.line, error.description()));

@@ -92,7 +92,8 @@ void judge_pcie(Node& node, const Card& card) {
     const Finding& link = *figure->finding;
     node.add({kFail, id, "limit", "", "", "", "", link.limit, link.value, "1",
               fmt::format("{} under load: {}, expected {}", what, *link.value, *link.limit),
-              "The link trained down: reseat the card and its riser, and check the BIOS."},
+              "The link trained down: reseat the card. If its slot is built so, a contract can say "
+              "that."},
              card, figure->record);
   }
 }

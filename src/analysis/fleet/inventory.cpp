@@ -134,7 +134,8 @@ void judge_counts_by_fleet(Fleet& fleet) {
   for (auto& [name, node] : fleet.nodes) {
     if (node.whole == nullptr) continue;
     const double found = count_accelerators(node);
-    if (const double* usual = counts[node.main_card().info->name].value(); usual && found < *usual) {
+    if (const double* usual = counts[node.main_card().info->name].value();
+        usual && found < *usual) {
       node.add(count_fault(node, "fleet", "cards", found, *usual));
     } else if (found == 0 && accelerated.value() != nullptr && *accelerated.value()) {
       node.add({.verdict = kIncomplete,

@@ -214,13 +214,9 @@ void judge_between_cards(Fleet& fleet, const Contract& contract) {
     Node& node = *entry.first;
     Links& links = entry.second;
     if (links.empty()) continue;
-    const ContractDevice* terms = terms_for(contract, node.main_card());
     const double own_median = median(values_of(links)).value();
     for (auto& [ends, link] : links) {
-      if (hold_to_contract(link, contract.bounds) ||
-          (terms && hold_to_contract(link, terms->bounds))) {
-        node.held_to("contract");
-      }
+      if (hold_to_contract(link, contract.bounds)) node.held_to("contract");
       const std::vector<double>& usual = alike.at(kind_of(node, ends, link));
       hold_near(link, usual.empty() ? own_median : usual[0], tolerance,
                 usual.empty() ? "node" : "fleet");

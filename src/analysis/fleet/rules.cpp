@@ -33,6 +33,11 @@ constexpr auto kRules = std::to_array<RateRule>({
 
 }  // namespace
 
+bool spans_devices(std::string_view id) {
+  return id.starts_with("collective.") || id.starts_with("link.node.") ||
+         id.starts_with("link.peer.");
+}
+
 bool id_matches(const std::string& glob, const std::string& id) {
   return fnmatch(glob.c_str(), id.c_str(), FNM_EXTMATCH) == 0;
 }

@@ -16,6 +16,9 @@ struct RateRule {
 // Null for a finding that only a contract can ask for.
 const RateRule* rate_rule(const std::string& id);
 
+// Whether the finding is of several devices together, and so the node's and not each card's.
+bool spans_devices(std::string_view id);
+
 bool id_matches(const std::string& glob, const std::string& id);
 
 }  // namespace assay

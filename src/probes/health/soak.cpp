@@ -127,9 +127,9 @@ Analysis analyse(const Record& record, const DeviceInfo& /*device*/) {
   };
   conclude_count(record, "errors", "1", out.findings);
   conclude_count(record, "checked", "1", out.findings);
-  out.findings.push_back(errors > 0
-                             ? inconclusive("health.soak.rate", "FLOP/s", "wrong products' rate")
-                             : settled("rate", "FLOP/s"));
+  out.findings.push_back(
+      errors > 0 ? inconclusive("health.soak.rate", "FLOP/s", "a rate of products that were wrong")
+                 : settled("rate", "FLOP/s"));
   out.findings.push_back(decay_finding(*rates));
   if (Finding power = settled("power", "W"); power.value) {
     power.rated = number_at(record.conditions, "power_limit");
