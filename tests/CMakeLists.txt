@@ -10,7 +10,7 @@ add_library(assay_test_support STATIC support/fake_device.cpp)
 target_link_libraries(assay_test_support PUBLIC assay_backends assay_cli)
 
 # The whole program, but with planted devices and with probes that misbehave.
-add_executable(assay-fake support/fake_main.cpp)
+add_executable(assay-fake support/fake_main.cpp support/fake_node.cpp)
 target_link_libraries(assay-fake PRIVATE assay_test_support)
 
 add_executable(assay-slate support/slate_main.cpp)

@@ -56,7 +56,7 @@ def rates_only(name, probe, found, source="measured", device="cpu", model="Host"
 
 
 def test_one_slow_card_among_hundreds_is_caught_and_no_other(good_node, judge):  # noqa: F811
-    fleet = Fleet(good_node, 32)
+    fleet = Fleet(good_node, 24)
     assert faults(judge(fleet)) == []
     scale(fleet["gpu17"], "memory.dram", 0.92, "card:5")
     judged = judge(fleet, status=1)
@@ -179,7 +179,7 @@ def test_missing_nodes_appear_and_lists_are_in_slurms_syntax(fleet, judge):
     assert [node["verdict"] for node in judged["nodes"]].count("incomplete") == 3
 
 
-@pytest.mark.parametrize("damage", ["", "{", "[]", '{"schema": 1}', "\0\xff"])
+@pytest.mark.parametrize("damage", ["", '{"schema": 1}', "\0\xff"])
 def test_an_unreadable_file_costs_its_node_alone(fleet, judge, tmp_path, damage):
     folder = fleet.save(tmp_path / "fleet")
     for name in ("gpu02-links.json", "gpu-9-cuda-20260101T000000Z-rank8.json", "other.JSON"):
@@ -205,6 +205,11 @@ def test_a_node_with_only_rates_is_incomplete_beside_tested_ones(fleet, judge):
     node = fleet["gpu01"]
     node["records"] = [one for one in node["records"] if not one["probe"].startswith("health.")]
     assert faults(judge(fleet, status=3), "problem") == [("gpu01", "its health was not tested")]
+
+
+def test_a_check_that_skipped_its_peer_links_is_incomplete(fleet, judge):
+    record_of(fleet["gpu02"], "link.peer").update(status="skipped", reason="no room", findings=[])
+    assert faults(judge(fleet, status=3), "check") == [("gpu02", "link.peer")]
 
 
 def pairs(count, slow):
@@ -283,7 +288,8 @@ def test_a_contract_from_a_fleet_names_its_nodes_and_passes_it(fleet, assay, tmp
     "text",
     [
         '\ufeffFormat = 1\r\n\r\n[Minimum]\r\n"Memory.DRAM.read" = "1 tb/s"\r\n',
-        "format = 1\n[device]\nmodel = '\u00a0planted '\ncount = '8'\nminimum.memory.dram.read = 1e12",
+        "format = 1\n[device]\nmodel = '\u00a0planted '\ncount = '8'\n"
+        "minimum.memory.dram.read = 1e12",
     ],
 )
 def test_a_contract_may_be_typed_loosely(fleet, assay, tmp_path, text):

@@ -117,6 +117,7 @@ def test_a_stalled_and_a_killed_rank_are_named_at_the_deadline(fake, tmp_path):
     assert verdicts(fake, "out", status=3)["check_again"] == "n[2-3]"
 
 
+@pytest.mark.heavy
 def test_the_others_name_a_dead_rank_0(fake, tmp_path):
     with Ranks(fake, 2) as job:
         first, second = job.start(0, faults="hang@0"), job.start(1)
@@ -184,7 +185,9 @@ def strike_rank_1(folder, command, env, how):
     return launcher.returncode, printed
 
 
-@pytest.mark.parametrize("how", [signal.SIGSTOP, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "how", [signal.SIGSTOP, pytest.param(signal.SIGKILL, marks=pytest.mark.heavy)]
+)
 def test_a_struck_rank_ends_mpirun_and_is_named(tmp_path, assay, how):
     words = [*pid_file("OMPI_COMM_WORLD_RANK"), FAKE, "check", "--out", "out", "--deadline", "2s"]
     status, printed = strike_rank_1(tmp_path, [*MPIRUN, "-n", "2", *words], cards(1), how)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "cli/measuring.hpp"
@@ -33,9 +34,9 @@ struct CheckArguments {
 };
 
 // The headline figures and no sweeps.
-const std::vector<std::string> kCheckSettings = {
-    "memory.bandwidth.curve=0", "memory.bandwidth.teams=device", "link.host.methods=pinned",
-    "link.host.directions=h2d,d2h", "link.peer.size=256MiB"};
+constexpr std::array kCheckSettings = {"memory.bandwidth.curve=0", "memory.bandwidth.teams=device",
+                                       "link.host.methods=pinned", "link.host.directions=h2d,d2h",
+                                       "link.peer.size=256MiB"};
 
 VerdictFormat format_for(const fs::path& report) {
   using enum VerdictFormat;
@@ -130,7 +131,7 @@ Catalog check_catalog(Catalog catalog) {
 }
 
 Run plan_check(const CheckArguments& arguments, const Catalog& catalog) {
-  std::vector<std::string> settings = kCheckSettings;
+  std::vector<std::string> settings(kCheckSettings.begin(), kCheckSettings.end());
   if (!arguments.soak.empty()) {
     const double seconds = parse_seconds(arguments.soak);
     if (seconds < 3 || seconds > 24 * 3600) throw UsageError("--soak takes 3s to 24h");

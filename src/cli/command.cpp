@@ -14,6 +14,7 @@ namespace assay {
 
 Command concurrency_command(const Invocation& invocation);
 Command collective_command(const Invocation& invocation);
+Command check_command(const Invocation& invocation);
 Command devices_command(const Invocation& invocation);
 Command learn_command(const Invocation& invocation);
 Command list_command(const Invocation& invocation);
@@ -35,6 +36,7 @@ std::vector<Command> all_commands(const Invocation& invocation) {
   commands.push_back(concurrency_command(invocation));
   commands.push_back(tune_command(invocation));
   commands.push_back(collective_command(invocation));
+  commands.push_back(check_command(invocation));
   commands.push_back(sass_command(invocation));
   commands.push_back(learn_command(invocation));
   return commands;

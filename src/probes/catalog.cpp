@@ -14,6 +14,10 @@ Probe elementwise_bandwidth();
 Probe gemm_burst();
 Probe gemm_sustained();
 Probe gemm_zeros();
+Probe health_gemm();
+Probe health_memory();
+Probe health_soak();
+Probe health_status();
 Probe link_cores();
 Probe link_host();
 Probe link_launch();
@@ -75,13 +79,19 @@ Catalog all_probes() {
       gemm_sustained(),
       gemm_zeros(),
       compute_sustained(),
+      health_memory(),
+      health_gemm(),
+      health_soak(),
+      health_status(),
       tune_vecadd(),  // Last: its final trial faults, and its process then loses the GPU.
   };
 }
 
 void conclude(Record& record, const DeviceInfo& device, const Catalog& catalog) {
   const auto probe = std::ranges::find(catalog, record.probe, &Probe::id);
-  const bool sound = record.status == Status::kOk || record.status == Status::kSkipped;
+  // A test of health goes on after a wrong answer, to count them.
+  const bool counted = record.wrong_answer && record.probe.starts_with("health.");
+  const bool sound = record.status == Status::kOk || record.status == Status::kSkipped || counted;
   if (probe == catalog.end() || probe->method != record.method || !sound) return;
   if (record.series.empty() && !record.findings.empty()) return;  // No samples to analyse.
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <random>
 #include <set>
 
 #include "result/errors.hpp"
@@ -86,7 +87,9 @@ void replace_file(const fs::path& path, std::string_view text) {
   if (fs::exists(target) && access(target.c_str(), W_OK) != 0) {
     fail("write", path, std::strerror(errno));
   }
-  const fs::path draft = target.parent_path() / fmt::format(".assay-{}.tmp", getpid());
+  // Nodes that share a folder often have the same process ids.
+  const fs::path draft =
+      target.parent_path() / fmt::format(".assay-{}-{}.tmp", getpid(), std::random_device()());
   const File file(std::fopen(draft.c_str(), "wb"));
   if (!file)
     fail("write", path, errno == ENOENT ? "its folder does not exist" : std::strerror(errno));

@@ -84,7 +84,9 @@ void Lane::take(const Worker::Message& message) {
 }
 
 void Lane::bear_silence(double seconds, double timeout_seconds) {
-  if (!busy() || (silence_ += seconds) < timeout_seconds) return;
+  if (!busy()) return;
+  silence_ += seconds;
+  if (silence_ < timeout_seconds) return;
   record().status = Status::kTimeout;
   record().reason =
       fmt::format("no progress for {} s at \"{}\"; raise --timeout if the device is only slow",

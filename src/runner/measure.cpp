@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <limits>
+
 #include "result/json.hpp"
 #include "runner/interrupt.hpp"
 
@@ -12,7 +14,8 @@ namespace {
 constexpr double kSettleSeconds = 0.3;
 
 void measure_task(const Found& found, std::unique_ptr<Device>& device, const Task& task,
-                  double deadline, const Worker::Send& send, Record& record) {
+                  const AwaitTurn& await_turn, const Worker::Send& send, Record& record) {
+  double deadline = std::numeric_limits<double>::infinity();
   Recorder out(record, found.info, [&](const std::string& doing, double done) {
     if (now() > deadline) {
       throw Unavailable(
@@ -24,8 +27,9 @@ void measure_task(const Found& found, std::unique_ptr<Device>& device, const Tas
   });
   std::unique_ptr<Monitor> monitor;
   try {
-    out.step("starting", 0);
     if (!device) device = found.backend->open(found.info);
+    deadline = await_turn();
+    out.step("starting", 0);
     monitor = device->monitor();
     task.probe->measure(*device, out);
     record.status = Status::kOk;
@@ -51,12 +55,12 @@ Record unfinished_record(const Task& task, const DeviceInfo& device) {
           .reason = "the run ended before this probe did"};
 }
 
-void measure_tasks(const Found& device, std::span<const Task> tasks, double deadline,
+void measure_tasks(const Found& device, std::span<const Task> tasks, const AwaitTurn& await_turn,
                    const Worker::Send& send) {
   std::unique_ptr<Device> open;
   for (const Task& task : tasks) {
     Record record = unfinished_record(task, device.info);
-    measure_task(device, open, task, deadline, send, record);
+    measure_task(device, open, task, await_turn, send, record);
     send(kRecordMessage, to_json(Result{.records = {record}}));
     if (record.status == Status::kFailed) return;
     if (task.probe->hot && &task != &tasks.back()) pause_for(kSettleSeconds);

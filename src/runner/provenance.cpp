@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include <array>
+#include <cstdlib>
 #include <ctime>
 
 namespace assay {
@@ -16,7 +17,14 @@ utsname system_names() {
 
 }  // namespace
 
-std::string host_name() { return system_names().nodename; }
+// A drain list needs Slurm's name for the node. mpirun may pass on that of the first node.
+std::string host_name() {
+  const char* name = std::getenv("ASSAY_NODE");
+  if (name == nullptr && std::getenv("SLURM_STEP_NUM_TASKS") != nullptr) {
+    name = std::getenv("SLURMD_NODENAME");
+  }
+  return name != nullptr && *name != '\0' ? name : system_names().nodename;
+}
 
 std::string utc_time(const char* format) {
   const std::time_t seconds = std::time(nullptr);

@@ -26,6 +26,7 @@ class Execution {
     const std::span records(result_.records);
     const std::size_t count = run_.tasks.size();
     std::vector<Lane*> all;
+    all.reserve(run_.devices.size());
     for (const Found& device : run_.devices) {
       all.push_back(&lanes_.emplace_back(
           device, run_.tasks, records.subspan(all.size() * count, count), run_.budget_seconds));

@@ -4,12 +4,10 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <atomic>
 #include <fstream>
 #include <future>
 #include <set>
 #include <thread>
-#include <variant>
 
 #include "result/errors.hpp"
 #include "result/files.hpp"
@@ -85,33 +83,29 @@ Outcome find_saved(const std::vector<std::string>& paths) {
 
 Loaded load_saved(const Outcome& saved, const std::vector<std::string>& reports) {
   const std::vector<fs::path>& files = saved.files;
-  std::vector<std::variant<Result, std::string>> read(files.size());
-  std::atomic<std::size_t> next = 0;
-  const auto read_some = [&] {
-    for (std::size_t i = next++; i < files.size(); i = next++) {
-      try {
-        read[i] = load_result(files[i], Samples::kLeaveOut);
-      } catch (const UsageError& error) {
-        read[i] = error.what();
-      }
-    }
-  };
-  std::vector<std::future<void>> readers(
-      std::clamp(std::thread::hardware_concurrency(), 1U, kMostReaders));
-  for (std::future<void>& reader : readers) reader = std::async(std::launch::async, read_some);
-  for (std::future<void>& reader : readers) reader.get();
-
+  const std::size_t readers = std::clamp(std::thread::hardware_concurrency(), 1U, kMostReaders);
+  std::vector<std::future<Result>> reading;
   Loaded loaded{.gaps = saved.gaps};
   for (std::size_t i = 0; i < files.size(); ++i) {
-    const auto is_this = [&](const std::string& report) {
-      std::error_code absent;
-      return fs::equivalent(report, files[i], absent);
-    };
-    if (Result* result = std::get_if<Result>(&read[i])) {
-      loaded.results.push_back(std::move(*result));
+    while (reading.size() < std::min(i + readers + 1, files.size())) {
+      reading.push_back(std::async(std::launch::async, [&file = files[reading.size()]] {
+        return load_result(file, Samples::kLeaveOut);
+      }));
+    }
+    try {
+      // A copy: the original lies scattered among the holes that parsing left in the reader's heap,
+      // and thousands of those would slow every later allocation there.
+      const Result result = reading[i].get();
+      loaded.results.push_back(result);
       loaded.files.push_back(files[i]);
-    } else if (std::ranges::none_of(reports, is_this)) {
-      loaded.gaps.push_back(gap_for(files[i], std::get<std::string>(read[i])));
+    } catch (const UsageError& error) {
+      const auto is_this = [&](const std::string& report) {
+        std::error_code absent;
+        return fs::equivalent(report, files[i], absent);
+      };
+      if (std::ranges::none_of(reports, is_this)) {
+        loaded.gaps.push_back(gap_for(files[i], error.what()));
+      }
     }
   }
   return loaded;

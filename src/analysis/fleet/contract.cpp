@@ -74,7 +74,7 @@ Bound parse_quantity(const toml::node& node) {
   if (node.is_number()) {
     const double number =
         node.is_integer() ? static_cast<double>(node.ref<std::int64_t>()) : node.ref<double>();
-    if (!(number >= 0 && std::isfinite(number))) refuse(node, "a figure is a number of 0 or more");
+    if (number < 0 || !std::isfinite(number)) refuse(node, "a figure is a number of 0 or more");
     return {number};
   }
   const std::string text(trim(node.value_or(std::string())));
@@ -85,7 +85,7 @@ Bound parse_quantity(const toml::node& node) {
   if (name == "Gb/s") refuse(node, "'Gb/s' could be bits or bytes: write Gbit/s or GB/s");
   const auto* unit = std::ranges::find(kUnits, lower_case(name),
                                        [](const Unit& one) { return lower_case(one.name); });
-  if (!(number >= 0 && std::isfinite(number)) || (unit == kUnits.end() && !name.empty())) {
+  if (number < 0 || !std::isfinite(number) || (unit == kUnits.end() && !name.empty())) {
     std::vector<std::string_view> names(kUnits.size());
     std::ranges::transform(kUnits, names.begin(), &Unit::name);
     refuse(node, fmt::format("'{}' is not a figure like \"3020 GB/s\". The units are: {}", text,
@@ -212,7 +212,7 @@ void take_key(const std::string& key, const toml::node& node, Contract& contract
   } else if (key == "tolerance") {
     for (const auto& [id, leaf] : leaves_of(node, key)) {
       const Bound share = parse_quantity(*leaf);
-      if (share.unit != "1" && !(share.unit.empty() && share.value < 1)) {
+      if (share.unit != "1" && (!share.unit.empty() || share.value >= 1)) {
         refuse(*leaf, "a tolerance is a share, like \"3%\" or 0.03");
       }
       contract.tolerances[id] = share.value;

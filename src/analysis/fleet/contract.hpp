@@ -34,7 +34,7 @@ struct Contract {
 };
 
 // Throws UsageError with the line and the rule.
-Contract parse_contract(std::string_view toml);
+Contract parse_contract(std::string_view text);
 
 std::string to_toml(const Contract& contract);
 

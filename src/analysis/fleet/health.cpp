@@ -59,6 +59,10 @@ constexpr auto kCountRules = std::to_array<CountRule>({
      "A poor contact: if the count grows, reseat the card or its bridge."},
 });
 
+std::ptrdiff_t accelerators_in(const Node& node) {
+  return std::ranges::count(node.cards, false, &Card::is_cpu);
+}
+
 void judge_counts(Node& node, const Card& card) {
   for (const CountRule& rule : kCountRules) {
     const Figure* figure = card.figure(rule.id);
@@ -106,9 +110,7 @@ void judge_nvlinks(Node& node, const Card& card) {
   const Finding& links = *figure->finding;
   const std::optional<double> expected = links.rated ? links.rated : links.limit;
   if (!(expected > links.value) || flag_at(card.info->properties, "mig") == true) return;
-  const bool alone = links.value == 0 && std::ranges::count_if(node.cards, [](const Card& one) {
-                                           return !one.is_cpu();
-                                         }) == 1;
+  const bool alone = links.value == 0 && accelerators_in(node) == 1;
   if (alone && !links.rated) return;
   const char* cause =
       alone         ? "It is the only card here, so that may be meant, as in a virtual machine."
@@ -160,12 +162,14 @@ void judge_throttling(Node& node, const Card& card) {
   }
 }
 
-bool may_be_skipped(const Record& record, const Card& card) {
-  if (record.probe == "health.status") return card.is_cpu() && record.inapplicable;
-  if (record.probe.starts_with("health.")) return !card.checked && record.inapplicable;
-  const bool required = record.probe == "memory.bandwidth" || record.probe == "compute.peak" ||
-                        (record.probe == "link.host" && !record.inapplicable);
-  return !(card.checked && required);
+bool may_be_skipped(const Record& record, const Node& node, const Card& card) {
+  const std::string& probe = record.probe;
+  if (probe == "health.status") return card.is_cpu() && record.inapplicable;
+  if (probe.starts_with("health.")) return !card.checked && record.inapplicable;
+  const bool link = probe == "link.host" || (probe == "link.peer" && accelerators_in(node) > 1);
+  const bool required =
+      probe == "memory.bandwidth" || probe == "compute.peak" || (link && !record.inapplicable);
+  return !card.checked || !required;
 }
 
 void judge_runs(Node& node, const Card& card) {
@@ -178,7 +182,7 @@ void judge_runs(Node& node, const Card& card) {
                 .cause = kBadAnswers},
                card, record);
     } else if (record->status != Status::kOk &&
-               !(record->status == Status::kSkipped && may_be_skipped(*record, card))) {
+               (record->status != Status::kSkipped || !may_be_skipped(*record, node, card))) {
       const bool broke =
           record->status != Status::kSkipped && record->status != Status::kInterrupted;
       node.add({.verdict = kIncomplete,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -16,8 +17,8 @@ namespace {
 
 using enum Verdict;
 
-const std::string kPeerBandwidth = "link.peer.bandwidth";
-const std::array<std::string, 2> kNodeFindings = {"link.node.bandwidth", "link.node.latency"};
+constexpr const char* kPeerBandwidth = "link.peer.bandwidth";
+constexpr std::array kNodeFindings = {"link.node.bandwidth", "link.node.latency"};
 
 // One slow node among four slows half of the links, so their median would not do.
 constexpr double kBetterQuartile = 0.75;
@@ -244,7 +245,7 @@ bool judged_by_link(const Card& card, std::string_view id) {
 }
 
 void judge_links(Fleet& fleet, const Contract& contract) {
-  for (const std::string& id : kNodeFindings) judge_between_nodes(fleet, contract, id);
+  for (const char* id : kNodeFindings) judge_between_nodes(fleet, contract, id);
   judge_between_cards(fleet, contract);
 }
 

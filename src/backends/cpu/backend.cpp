@@ -50,6 +50,7 @@ class CpuDevice final : public Device {
   std::unique_ptr<Streaming> streaming() override { return make_streaming(topology_); }
   std::unique_ptr<PeakMath> peak_math() override { return make_peak_math(topology_); }
   std::unique_ptr<Gemm> gemm() override { return make_gemm(topology_); }
+  std::unique_ptr<Health> health() override { return make_health(topology_, kSystemRoot); }
   std::unique_ptr<AccessPatterns> access_patterns() override {
     return make_access_patterns(topology_);
   }

@@ -11,6 +11,7 @@
 #include "device/core_links.hpp"
 #include "device/elementwise.hpp"
 #include "device/gemm.hpp"
+#include "device/health.hpp"
 #include "device/instruction_timing.hpp"
 #include "device/layout_chase.hpp"
 #include "device/load_sweeps.hpp"
@@ -25,6 +26,7 @@ std::unique_ptr<PointerChase> make_pointer_chase(const Topology& topology);
 std::unique_ptr<Streaming> make_streaming(const Topology& topology);
 std::unique_ptr<PeakMath> make_peak_math(const Topology& topology);
 std::unique_ptr<Gemm> make_gemm(const Topology& topology);
+std::unique_ptr<Health> make_health(const Topology& topology, const std::string& root);
 std::unique_ptr<AccessPatterns> make_access_patterns(const Topology& topology);
 std::unique_ptr<Atomics> make_atomics(const Topology& topology);
 std::unique_ptr<CoreLinks> make_core_links(const Topology& topology);

@@ -108,6 +108,7 @@ class CudaDevice final : public Device {
   std::unique_ptr<AccessPatterns> access_patterns() override { return make_access_patterns(); }
   std::unique_ptr<Atomics> atomics() override { return make_atomics(); }
   std::unique_ptr<Elementwise> elementwise() override { return make_elementwise(); }
+  std::unique_ptr<Health> health() override { return make_health(card_.get()); }
   std::unique_ptr<HostLink> host_link() override { return make_host_link(card_.get()); }
   std::unique_ptr<Launching> launching() override { return make_launching(); }
   std::unique_ptr<PeerLinks> peer_links() override { return make_peer_links(); }

@@ -9,6 +9,7 @@
 #include "device/collectives.hpp"
 #include "device/elementwise.hpp"
 #include "device/gemm.hpp"
+#include "device/health.hpp"
 #include "device/host_link.hpp"
 #include "device/instruction_timing.hpp"
 #include "device/kernel_launcher.hpp"
@@ -36,6 +37,7 @@ std::unique_ptr<KernelLauncher> make_kernel_launcher();
 std::unique_ptr<AccessPatterns> make_access_patterns();
 std::unique_ptr<Atomics> make_atomics();
 std::unique_ptr<Elementwise> make_elementwise();
+std::unique_ptr<Health> make_health(const nvml::Card* card);
 std::unique_ptr<HostLink> make_host_link(const nvml::Card* card);
 std::unique_ptr<Launching> make_launching();
 std::unique_ptr<PeerLinks> make_peer_links();

@@ -29,7 +29,7 @@ Sample over_wall_time(WatchedProduct& product, int repeats) {
   const Clock::time_point start = Clock::now();
   const Sample timed = product.run(repeats);
   const double wall = std::chrono::duration<double>(Clock::now() - start).count();
-  if (!(wall > timed.seconds && timed.seconds > 0)) return timed;
+  if (wall <= timed.seconds || timed.seconds <= 0) return timed;
   return {timed.work * wall / timed.seconds, wall, timed.clock_hz};
 }
 
