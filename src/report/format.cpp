@@ -2,15 +2,19 @@
 
 #include "report/csv.hpp"
 #include "report/datasheet.hpp"
+#include "report/html.hpp"
 #include "result/json.hpp"
 
 namespace assay {
 
 std::string render(const Document& document, Format format) {
+  if (format == Format::kHtml) return to_html({}, {.summary = document});
   return format == Format::kMarkdown ? to_markdown(document) : to_terminal(document);
 }
 
-std::string render(const std::vector<Result>& results, Format format, bool in_detail) {
+std::string render(const std::vector<Result>& results, Format format, bool in_detail,
+                   const std::vector<ProbeNote>& probes) {
+  if (format == Format::kHtml) return to_html(results, {.probes = probes});
   if (format == Format::kCsv) return findings_csv(results);
   std::string text;
   for (const Result& result : results) {

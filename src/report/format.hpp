@@ -10,10 +10,18 @@ namespace assay {
 
 enum class Format { kText, kJson, kCsv, kMarkdown, kHtml };
 
-// For kText and kMarkdown.
+// What an HTML page says of a probe.
+struct ProbeNote {
+  std::string id;
+  std::string question;
+  std::string how;
+};
+
+// For kText, kMarkdown and kHtml.
 std::string render(const Document& document, Format format);
 
-// In JSON, one result follows another, as jq reads them.
-std::string render(const std::vector<Result>& results, Format format, bool in_detail);
+// In JSON, one result follows another, as jq reads them. In HTML, they are overlaid.
+std::string render(const std::vector<Result>& results, Format format, bool in_detail,
+                   const std::vector<ProbeNote>& probes = {});
 
 }  // namespace assay

@@ -1,0 +1,116 @@
+#include "report/fleet_table.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "analysis/statistics.hpp"
+
+namespace assay {
+namespace {
+
+constexpr std::size_t kMostCells = 130'000;
+constexpr std::size_t kFewestColumns = 8;
+constexpr std::size_t kMostColumns = 32;
+constexpr std::size_t kSlowestShown = 3;
+
+constexpr auto kMainRates =
+    std::to_array<std::string_view>({"memory.dram.", "gemm.bf16.", "link.", "compute.tensor.bf16.",
+                                     "compute.fp", "collective.", "memory.l", "compute.", "gemm."});
+
+using RatesById = std::map<std::string_view, const Finding*>;
+
+bool is_headline_rate(const Finding& finding) {
+  return finding.where.empty() && finding.unit.ends_with("/s") && finding.value >= 0 &&
+         std::isfinite(*finding.value) && finding.source != Source::kReported;
+}
+
+std::vector<FleetColumn> columns_of(const std::vector<RatesById>& devices) {
+  RatesById all;
+  for (const RatesById& rates : devices) all.insert(rates.begin(), rates.end());
+  std::vector<FleetColumn> columns;
+  for (const auto& [id, finding] : all) columns.push_back({finding->id, finding->unit});
+  std::ranges::stable_sort(columns, {}, [](const FleetColumn& column) {
+    return std::ranges::find_if(kMainRates, [&](auto main) { return column.id.starts_with(main); });
+  });
+  const std::size_t room = kMostCells / std::max<std::size_t>(devices.size(), 1);
+  columns.resize(std::min(columns.size(), std::clamp(room, kFewestColumns, kMostColumns)));
+  return columns;
+}
+
+void fill_column(FleetTable& table, const std::string& id, const std::vector<RatesById>& devices) {
+  std::vector<std::vector<double>> by_model(table.models.size());
+  std::vector<std::optional<double>> values;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    const auto found = devices[i].find(id);
+    values.push_back(found == devices[i].end() ? std::nullopt : found->second->value);
+    if (values[i]) by_model[table.rows[i].model].push_back(*values[i]);
+  }
+  for (std::size_t i = 0; i < by_model.size(); ++i) {
+    table.models[i].medians.push_back(median(by_model[i]));
+  }
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    FleetRow& row = table.rows[i];
+    const auto middle = table.models[row.model].medians.back();
+    row.shares.push_back(values[i] && middle > 0 ? std::optional(*values[i] / *middle)
+                                                 : std::nullopt);
+    row.lowest = std::min(row.lowest, row.shares.back().value_or(1));
+  }
+}
+
+}  // namespace
+
+FleetTable fleet_table(const std::vector<Result>& results) {
+  FleetTable table;
+  std::vector<RatesById> devices;
+  std::map<std::string_view, std::size_t> models;
+  for (const Result& result : results) {
+    std::map<std::string_view, RatesById> by_device;
+    for (const Record& record : result.records) {
+      for (const Finding& finding : record.findings) {
+        if (is_headline_rate(finding)) by_device[record.device].emplace(finding.id, &finding);
+      }
+    }
+    for (const DeviceInfo& device : result.devices) {
+      const auto [model, is_new] = models.emplace(device.name, models.size());
+      if (is_new) table.models.push_back({device.name});
+      ++table.models[model->second].count;
+      table.rows.push_back({&result, &device, model->second});
+      devices.push_back(std::move(by_device[device.id]));
+    }
+  }
+  table.columns = columns_of(devices);
+  for (const FleetColumn& column : table.columns) fill_column(table, column.id, devices);
+  return table;
+}
+
+std::vector<const FleetRow*> slowest_first(const FleetTable& table) {
+  std::vector<const FleetRow*> rows;
+  rows.reserve(table.rows.size());
+  for (const FleetRow& row : table.rows) rows.push_back(&row);
+  std::ranges::stable_sort(rows, {}, &FleetRow::lowest);
+  return rows;
+}
+
+std::vector<const FleetRow*> representatives(const FleetTable& table, std::size_t most) {
+  std::vector<const FleetRow*> rows = slowest_first(table);
+  if (rows.size() <= most) {
+    std::ranges::sort(rows);
+    return rows;
+  }
+  std::vector<std::vector<const FleetRow*>> by_model(table.models.size());
+  for (const FleetRow* row : rows) by_model[row->model].push_back(row);
+  std::ranges::stable_sort(by_model, std::greater(), [](const auto& all) { return all.size(); });
+  std::vector<const FleetRow*> chosen;
+  chosen.reserve(by_model.size() + kSlowestShown);
+  for (const auto& all : by_model) chosen.push_back(all[all.size() / 2]);
+  rows.resize(std::min(rows.size(), kSlowestShown));
+  for (const FleetRow* row : rows) {
+    if (row->lowest < 1 && std::ranges::count(chosen, row) == 0) chosen.push_back(row);
+  }
+  chosen.resize(std::min(chosen.size(), most));
+  return chosen;
+}
+
+}  // namespace assay

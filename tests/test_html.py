@@ -1,0 +1,370 @@
+"""The HTML report, as a browser shows it, and the terminal's plots."""
+
+import copy
+import json
+import random
+import re
+
+import pytest
+
+from browser import CHROMIUM, Browser
+from conftest import BUILD, RECORDINGS, Program, headlines
+
+H100 = RECORDINGS["h100"]
+XEON = RECORDINGS["sapphire-rapids"]
+MOST_BYTES = 3_000_000
+MARKUP = "</script><!--<script><img src=x onerror=console.error(1)>&amp;\"'{}`${x}"
+
+# For each canvas, the pixels inside its axes that have the colour of one of its lines.
+INKED = """[...document.querySelectorAll('canvas')].map(canvas => {
+  const chart = Chart.getChart(canvas), ratio = chart.currentDevicePixelRatio;
+  const {left, top, width, height} = chart.chartArea;
+  const colours = chart.data.datasets.map(set => parseInt(set.borderColor.slice(1), 16));
+  const {data} = chart.ctx.getImageData(...[left, top, width, height].map(n => n * ratio));
+  const near = (i, colour) => [16, 8, 0].every(
+    (shift, k) => Math.abs(data[i + k] - (colour >> shift & 255)) < 12);
+  let count = 0;
+  for (let i = 0; i < data.length && count < 50; i += 4) {
+    if (data[i + 3] > 70 && colours.some(colour => near(i, colour))) ++count;
+  }
+  return count;
+})"""
+
+OPEN_EVERYTHING = """(async () => {
+  for (const last of document.querySelectorAll('.card .choices button:last-child')) last.click();
+  for (const folded of document.querySelectorAll('details')) folded.open = true;
+  document.querySelector('.figure')?.click();
+  await new Promise(done => setTimeout(done));
+})()"""
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    cache = (BUILD / "CMakeCache.txt").read_text()
+    if CHROMIUM is None or "ASSAY_CHART_JS-NOTFOUND" in cache:
+        pytest.skip("it needs chromium and libjs-chart.js")
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a page. Whatever the test then does, it must log nothing and fetch nothing."""
+    yield browser.open
+    assert browser.errors == []
+    assert browser.requests == []
+
+
+def make_page(assay, *results):
+    """From files, or from results as they are parsed."""
+    files = []
+    for index, result in enumerate(results):
+        files.append(f"{index}.json" if isinstance(result, dict) else result)
+        if isinstance(result, dict):
+            (assay.folder / files[-1]).write_text(json.dumps(result))
+    assert assay("report", *files, "--out", "report.html").stdout == ""
+    page = assay.folder / "report.html"
+    assert page.stat().st_size < MOST_BYTES
+    return page
+
+
+def data_of(page):
+    return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text())[1])
+
+
+def card(title):
+    return (
+        f"[...document.querySelectorAll('.card')].find(c => c.firstChild.textContent == {title!r})"
+    )
+
+
+def chart(title):
+    return f"Chart.getChart({card(title)}.querySelector('canvas'))"
+
+
+@pytest.fixture(scope="module")
+def h100_page(tmp_path_factory):
+    return make_page(Program("assay", tmp_path_factory.mktemp("h100")), H100)
+
+
+@pytest.fixture(scope="module")
+def h100():
+    return json.loads(H100.read_text())
+
+
+@pytest.mark.slow
+def test_the_page_opens_on_the_hierarchy_and_the_limits(show, h100_page, h100):
+    page = show(h100_page)
+    found = headlines(h100)
+    assert page.texts("section:first-of-type h3") == [
+        "Memory hierarchy",
+        "Each rate against its limit",
+    ]
+    read = found["memory.dram.read"]
+    assert page.texts('.diagram [data-id="memory.dram.read"]') == [
+        f"{read['value'] / 1e9:,.0f} GB/s"
+    ]
+    latency = found["memory.l2.far_latency"]["value"]
+    assert page.texts('.diagram [data-id="memory.l2.far_latency"]') == [f"{latency:.0f} cycles"]
+    fill, limit = page(
+        """['.fill', '.limit'].map(part => document.querySelector(
+             '.bar[data-id="memory.dram.read"] ' + part).getBoundingClientRect().width)"""
+    )
+    assert fill / limit == pytest.approx(read["value"] / read["limit"], abs=0.005)
+
+    assert re.match(r"Clock .* MHz", page.texts("#evidence p:not(.warning)")[0])
+
+    inked = page(INKED)
+    assert len(inked) >= 13 and min(inked) == 50
+    bands = page(f"plots.get({chart('Latency against footprint')}.canvas).bands.map(b => b.to)")
+    sizes = [found[f"memory.{id}"]["value"] for id in ("l1.size", "l2.near_size", "l2.size")]
+    assert bands == [*map(pytest.approx, sizes), None]
+    first_row = page(
+        f"""[...{card("Warp schedulers")}.querySelectorAll('.heat i')].slice(1, 32)
+              .map(cell => parseInt(cell.style.getPropertyValue('--heat')))"""
+    )
+    assert [warp for warp, heat in enumerate(first_row, 1) if heat > 50] == list(range(4, 32, 4))
+
+
+@pytest.mark.slow
+def test_a_figure_leads_to_its_definition_and_its_samples(show, h100_page, h100):
+    page = show(h100_page)
+    page.click('.bar[data-id="memory.dram.copy"]')
+    assert "read plus bytes written" in page.texts("dialog[open] .definition")[0]
+    assert "streams random data" in page.texts("dialog[open] .method")[0]
+    [record] = [record for record in h100["records"] if record["probe"] == "memory.bandwidth"]
+    [series] = [series for series in record["series"] if series["name"] == "copy"]
+    dots = "Chart.getChart(document.querySelector('dialog canvas')).data.datasets[0].data"
+    assert page(f"{dots}.map(p => p.y)") == pytest.approx(series["points"][0]["samples"], rel=1e-4)
+
+    page.click("dialog .close")
+    x, y = page(
+        f"""(chart => {{
+          chart.canvas.scrollIntoView();
+          const box = chart.canvas.getBoundingClientRect(), dot = chart.getDatasetMeta(0).data[9];
+          return [box.x + dot.x, box.y + dot.y];
+        }})({chart("Latency against footprint")})"""
+    )
+    for kind in ("mousePressed", "mouseReleased"):
+        page.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+    page("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+    assert page.texts("dialog[open] .caption code") == ["memory.latency"]
+
+
+@pytest.mark.slow
+def test_every_recorded_finding_has_a_definition_and_its_own_series(show, assay):
+    page = show(make_page(assay, *list(RECORDINGS.values())[:8]))
+    every = "devices.flatMap(device => device.findings)"
+    assert page(f"unique({every}.filter(f => !definitionOf(f.id).meaning).map(f => f.id))") == []
+    lost = "f.source == 'measured' && f.value && f.record.series.length && !seriesBehind(f).length"
+    assert page(f"unique({every}.filter(f => {lost}).map(f => f.id))") == []
+    # Where one point is behind a figure, its median is that figure.
+    strangers = f"""{every}.filter(f => f.source == 'measured' && f.unit == 'B/s').filter(f => {{
+      const points = seriesBehind(f).flatMap(series => series.points);
+      return points.length == 1 && points[0].series.y_unit == f.unit &&
+             Math.abs(points[0].y / f.value - 1) > 1e-4;
+    }}).map(f => f.id)"""
+    assert page(strangers) == []
+
+
+@pytest.mark.slow
+def test_results_overlay_and_the_diagram_follows_the_choice(show, assay):
+    page = show(make_page(assay, H100, XEON))
+    lines = page(f"{chart('Latency against footprint')}.data.datasets.map(set => set.label)")
+    assert lines == ["NVIDIA H100 80GB HBM3", "Intel(R) Xeon(R) Processor"]
+    assert len(page.texts('.bar[data-id="memory.dram.read"]')) == 2
+    assert "L3 cache" not in page.texts(".card:first-child .diagram b")
+    page.click(".devices button:last-child")
+    assert "L3 cache" in page.texts(".card:first-child .diagram b")
+    page(OPEN_EVERYTHING)
+    assert min(page(INKED)) == 50
+
+
+@pytest.mark.slow
+def test_eight_full_results_keep_their_curves(assay):
+    devices = data_of(make_page(assay, *[H100] * 8))["devices"]
+    assert len(devices) == 8
+    for device in devices:
+        curves = {record["probe"] for record in device["records"] if record["series"]}
+        assert {"memory.latency", "memory.bandwidth", "gemm.sustained"} <= curves
+        assert max(record["thinned"] for record in device["records"]) in (1, 2)
+
+
+@pytest.mark.slow
+def test_dark_on_a_phone_and_light_on_paper(show, h100_page):
+    page = show(h100_page, width=360, dark=True)
+    brightness = "parseInt(getComputedStyle(document.body).backgroundColor.slice(4))"
+    assert page(brightness) < 40
+    page(OPEN_EVERYTHING)
+    assert page("document.documentElement.scrollWidth") <= 360
+    page(
+        """matchMedia('print').addEventListener('change', ({matches}) => matches && (paper = {
+             theme: document.documentElement.dataset.theme,
+             width: Chart.getChart(document.querySelector('canvas')).width,
+           }))"""
+    )
+    assert page.pdf().startswith(b"%PDF")
+    assert page("paper.theme") == "light"
+    assert page("paper.width") > 450  # Not the phone's.
+    assert page(brightness) < 40
+
+
+def test_prefetch_tuning_and_collectives_are_drawn(show, assay):
+    def sweep(id, unit, **where):
+        return [
+            {"id": id, "where": where | {"bytes": 4**n}, "value": n * 1e9, "unit": unit}
+            for n in range(5, 10)
+        ]
+
+    plan = {"slice": 4096, "tasks": 132, "depth": 2, "group": 1}
+    findings = [
+        *sweep("cache.prefetch.none", "B/s"),
+        *sweep("cache.prefetch.issue_time", "s", percentile=50),
+        *sweep("collective.all_reduce.busbw", "B/s", ranks=2, in_place=False),
+        *sweep("collective.all_reduce.busbw", "B/s", ranks=8, in_place=False),
+        {"id": "tune.vecadd.rate", "where": plan | {"tile": 2048}, "value": 3e12, "unit": "B/s"},
+        {"id": "tune.vecadd.rate", "where": plan | {"tile": 512}, "value": 2e12, "unit": "B/s"},
+    ]
+    result = node("host", lambda *_: {}, 1)
+    result["records"][0]["findings"] = [finding | {"source": "measured"} for finding in findings]
+    page = show(make_page(assay, result))
+    assert page.texts("nav a") == ["Prefetch", "Tuning", "Collectives", "Evidence"]
+    assert page(INKED) == [50] * 4
+    assert page.texts("#collectives .legend span") == ["2 ranks", "8 ranks"]
+    best = page.texts("#tuning tbody tr:first-child td")
+    assert best == ["1", "2,048", "4,096", "132", "2", "1", "3,000 GB/s"]
+
+
+def node(name, rates, devices=8):
+    """A result that has only stored findings. `rates` gives a device's, by id."""
+    ids = [f"cuda:{index}" for index in range(devices)]
+    records = [
+        {"probe": "stored", "method": 1, "device": id, "status": "ok"}
+        | {
+            "findings": [
+                {"id": key, "value": value, "unit": "B/s", "source": "measured"}
+                for key, value in rates(name, id).items()
+            ]
+        }
+        for id in ids
+    ]
+    cards = [{"id": id, "name": "Card"} for id in ids]
+    return {"schema": 1, "host": {"name": name}, "devices": cards, "records": records}
+
+
+@pytest.mark.slow
+def test_a_fleet_names_its_slow_card(show, assay):
+    noise = random.Random(1)
+
+    def rates(name, device):
+        slow = 0.9 if (name, device) == ("n211", "cuda:5") else 1
+        others = {f"other.rate{n}": noise.gauss(1e12, 5e9) for n in range(12)}
+        return others | {"memory.dram.read": 3e12 * slow}
+
+    page = show(make_page(assay, *[node(f"n{index}", rates) for index in range(300)]))
+    assert page.texts("h1") == ["A fleet of 2,400 devices"]
+    assert len(page.texts("button.node")) == 300
+    slowest = page.texts("#fleet tbody tr:first-child td")
+    assert slowest == ["n211", "cuda:5", "DRAM read", "2,700 GB/s", "3,000 GB/s", "−10.0%"]
+    assert "n211 · cuda:5" in page.texts(".devices button")
+    assert min(page(INKED)) == 50
+
+
+def test_no_input_makes_the_page_too_large(show, assay):
+    def rates(name, device):
+        return {f"{n}{'<' * 200}": 1 + n for n in range(400 if name == "0" else 1)}
+
+    results = [node(str(index), rates, 1) for index in range(7)]
+    results.append(node("<" * 500, rates, 9000))
+    for result in results:
+        result["records"][0]["warnings"] = [f"{n}{'<' * 2000}" for n in range(40)]
+    results[0]["records"] *= 10
+    page = show(make_page(assay, *results))
+    assert any("did not fit" in note for note in page.texts("#fleet .note"))
+
+
+def with_strings(value, change, keep=("status", "source", "device", "probe", "id", "name")):
+    """A copy of part of a result with `change` made to its strings, but those that select."""
+    if isinstance(value, dict):
+        kept = {key: item for key, item in value.items() if key in keep}
+        return {key: with_strings(item, change) for key, item in value.items()} | kept
+    if isinstance(value, list):
+        return [with_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def test_text_stays_text(show, assay, h100):
+    marked = with_strings(h100, lambda text: MARKUP + text)
+    marked["host"]["name"] = MARKUP
+    marked["devices"][0]["name"] = MARKUP + "é" * 10_000
+    for record in marked["records"]:
+        record |= {"method": 99, "warnings": [MARKUP]}  # Its stored findings are then shown.
+        for id in (MARKUP, "constructor", "__proto__"):
+            finding = {"id": id, "value": 1, "unit": id, "source": "measured", "where": {id: id}}
+            record["findings"].append(finding)
+    page = show(make_page(assay, marked))
+    page(OPEN_EVERYTHING)
+    [title] = page.texts("h1")
+    assert title.startswith(MARKUP + "é") and title.endswith("é…") and len(title) <= 121
+    assert MARKUP in page.texts(".warning")
+    assert page("document.querySelectorAll('img').length") == 0
+    assert page("document.documentElement.scrollWidth") <= 1280
+
+
+def test_damaged_numbers_break_nothing(show, assay, h100):
+    noise = random.Random(2)
+    damaged = copy.deepcopy(h100)
+    odd = [None, 0, -1, 1e300, 1e-300]
+    for record in damaged["records"]:
+        record["method"] = 99
+        for finding in record["findings"]:
+            finding[noise.choice(["value", "limit", "low"])] = noise.choice(odd)
+            if noise.random() < 0.1:
+                finding["where"] = {key: noise.choice(odd) for key in finding["where"]}
+        for series in record["series"]:
+            for point in noise.sample(series["points"], len(series["points"]) // 2):
+                point |= {"samples": noise.sample(odd, noise.randrange(3)), "x": noise.choice(odd)}
+            if noise.random() < 0.2:
+                series |= noise.choice([{"points": []}, {"where": {}}])
+    page = show(make_page(assay, damaged))
+    page(OPEN_EVERYTHING)
+    assert "Evidence" in page.texts("h2")
+    assert re.findall("(?s).{40}(?:NaN|undefined|Infinity)", page("document.body.innerText")) == []
+    assay("report", "0.json", "--detail")
+    nothing = {"schema": 1, "devices": [{"id": "x", "name": "Idle"}], "records": []}
+    assert show(make_page(assay, nothing)).texts("h1") == ["Idle"]
+
+
+@pytest.mark.slow
+def test_without_chart_js_only_the_curves_are_missing(show, h100_page, tmp_path):
+    bare = tmp_path / "bare.html"
+    bare.write_text(re.sub(r"(?s)/\*!.*?(?=</script>)", "", h100_page.read_text(), count=1))
+    page = show(bare)
+    assert any("without Chart.js" in note for note in page.texts("#memory .note"))
+    assert page.texts(".diagram .size") and page.texts(".bar") and page.texts(".heat")
+
+
+def test_run_prints_the_page_and_it_carries_the_licence(fake, tmp_path):
+    page = fake("run", "--profile", "quick", "--format", "html", "--out", "a.json").stdout
+    assert page == fake("report", "a.json", "--format", "html").stdout
+    assert page.startswith("<!DOCTYPE html>")
+    assert "Chart.js Contributors" in page and "Permission is hereby granted" in page
+
+
+def test_run_does_not_save_json_under_the_name_of_a_page(fake, tmp_path):
+    assert "--format html" in fake("run", "--out", "page.html", status=2).stderr
+    assert not (tmp_path / "page.html").exists()
+
+
+def test_the_terminal_plots_the_latency_only_in_detail(assay):
+    assert "against footprint" not in assay("report", H100).stdout
+    text = assay("report", H100, "--detail").stdout
+    title, marks, *rows, axis, ticks = re.search(r"(?s)Latency against.*?(?=\n\n)", text)[0].split(
+        "\n"
+    )
+    assert marks.split() == ["L1", "near", "L2"]
+    assert all(len(line) <= 100 and line.isascii() for line in [*rows, axis, ticks])
+    edge = marks.index("L1") + 1
+    assert rows[-1].rindex("*") in (edge - 1, edge) and rows[0].index("*") > marks.index("L2")
+    assert f"```text\n{title}\n" in assay("report", H100, "--detail", "--format", "md").stdout
