@@ -74,7 +74,8 @@ Json array_of(const auto& items, auto write, std::size_t room = SIZE_MAX) {
   Json array = Json::array();
   for (std::size_t used = 0; const auto& item : items) {
     Json element = write(item);
-    if (room != SIZE_MAX && (used += dump(element).size() + 1) > room) break;
+    used += room == SIZE_MAX ? 0 : dump(element).size() + 1;
+    if (used > room) break;
     array.push_back(std::move(element));
   }
   return array;
@@ -157,6 +158,7 @@ Json record_json(const Record& record, Thinning thinning) {
 Json records_json(const std::vector<Record>& records, std::size_t room) {
   std::vector<Json> written;
   std::vector<std::size_t> sizes;
+  sizes.reserve(records.size());
   for (const Record& record : records) {
     sizes.push_back(dump(written.emplace_back(record_json(record, Thinning::kNothing))).size() + 1);
   }

@@ -69,9 +69,11 @@ std::vector<std::string> x_axis(const Axis& x, const std::string& unit) {
   std::string rule = fmt::format("{:>{}}{:-<{}}", '+', kMargin, "", kWidth);
   std::string labels;
   int last = -kTickSpacing;
-  const double first = x.logarithmic ? std::exp2(std::ceil(std::log2(x.low))) : 0;
+  const double first = std::exp2(std::ceil(std::log2(x.low)));
   const double step = std::exp2(std::ceil(std::log2(x.high / 8)));
-  for (double tick = first; tick <= x.high; tick = x.logarithmic ? 2 * tick : tick + step) {
+  for (int n = 0;; ++n) {
+    const double tick = x.logarithmic ? std::ldexp(first, n) : n * step;
+    if (tick > x.high) break;
     const int column = x.cell(tick, kWidth);
     if (column - last < kTickSpacing) continue;
     rule[kMargin + (last = column)] = '+';
@@ -94,7 +96,7 @@ void add_plot(Document& document, const std::string& title, const std::vector<Do
   std::vector<std::string> rows(kHeight, std::string(kWidth, ' '));
   std::string above;
   for (const Mark& mark : marks) {
-    if (!(mark.x >= x.low && mark.x <= x.high)) continue;
+    if (std::isnan(mark.x) || mark.x < x.low || mark.x > x.high) continue;
     for (std::string& row : rows) row[x.cell(mark.x, kWidth)] = ':';
     put_label(above, x.cell(mark.x, kWidth), mark.label);
   }
