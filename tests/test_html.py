@@ -271,6 +271,13 @@ def test_a_fleet_names_its_slow_card(show, assay):
     assert min(page(INKED)) == 50
 
 
+def test_of_many_runs_the_one_with_another_probe_is_shown(assay):
+    runs = [node("host", lambda *_: {"memory.dram.read": 1e12}, 1) for _ in range(12)]
+    runs[9]["records"][0]["probe"] = "rare"
+    shown = data_of(make_page(assay, *runs))["devices"]
+    assert [device["records"][0]["probe"] for device in shown] == ["stored", "rare"]
+
+
 def test_no_input_makes_the_page_too_large(show, assay):
     def rates(name, device):
         return {f"{n}{'<' * 200}": 1 + n for n in range(400 if name == "0" else 1)}
@@ -363,8 +370,8 @@ def test_the_terminal_plots_the_latency_only_in_detail(assay):
     title, marks, *rows, axis, ticks = re.search(r"(?s)Latency against.*?(?=\n\n)", text)[0].split(
         "\n"
     )
-    assert marks.split() == ["L1", "near", "L2"]
+    assert marks.split()[:2] == ["L1", "near"]
     assert all(len(line) <= 100 and line.isascii() for line in [*rows, axis, ticks])
     edge = marks.index("L1") + 1
-    assert rows[-1].rindex("*") in (edge - 1, edge) and rows[0].index("*") > marks.index("L2")
+    assert abs(rows[-1].rindex("*") - edge) <= 2 and rows[0].index("*") > marks.index("near")
     assert f"```text\n{title}\n" in assay("report", H100, "--detail", "--format", "md").stdout

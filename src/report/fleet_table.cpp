@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
+#include <span>
 
 #include "analysis/statistics.hpp"
 
@@ -21,9 +23,17 @@ constexpr auto kMainRates =
 
 using RatesById = std::map<std::string_view, const Finding*>;
 
-bool is_headline_rate(const Finding& finding) {
-  return finding.where.empty() && finding.unit.ends_with("/s") && finding.value >= 0 &&
-         std::isfinite(*finding.value) && finding.source != Source::kReported;
+RatesById headline_rates(const FleetRow& row) {
+  RatesById rates;
+  for (const Record* record : row.records) {
+    for (const Finding& finding : record->findings) {
+      if (finding.where.empty() && finding.unit.ends_with("/s") && finding.value >= 0 &&
+          std::isfinite(*finding.value) && finding.source != Source::kReported) {
+        rates.emplace(finding.id, &finding);
+      }
+    }
+  }
+  return rates;
 }
 
 std::vector<FleetColumn> columns_of(const std::vector<RatesById>& devices) {
@@ -48,7 +58,7 @@ void fill_column(FleetTable& table, const std::string& id, const std::vector<Rat
     if (values[i]) by_model[table.rows[i].model].push_back(*values[i]);
   }
   for (std::size_t i = 0; i < by_model.size(); ++i) {
-    table.models[i].medians.push_back(median(by_model[i]));
+    table.models[i].medians.push_back(by_model[i].size() > 1 ? median(by_model[i]) : std::nullopt);
   }
   for (std::size_t i = 0; i < devices.size(); ++i) {
     FleetRow& row = table.rows[i];
@@ -59,6 +69,15 @@ void fill_column(FleetTable& table, const std::string& id, const std::vector<Rat
   }
 }
 
+// Whether the row has findings of a probe that was not yet among them.
+bool add_probes(std::set<std::string_view>& probes, const FleetRow& row) {
+  const std::size_t before = probes.size();
+  for (const Record* record : row.records) {
+    if (!record->findings.empty()) probes.insert(record->probe);
+  }
+  return probes.size() > before;
+}
+
 }  // namespace
 
 FleetTable fleet_table(const std::vector<Result>& results) {
@@ -66,18 +85,14 @@ FleetTable fleet_table(const std::vector<Result>& results) {
   std::vector<RatesById> devices;
   std::map<std::string_view, std::size_t> models;
   for (const Result& result : results) {
-    std::map<std::string_view, RatesById> by_device;
-    for (const Record& record : result.records) {
-      for (const Finding& finding : record.findings) {
-        if (is_headline_rate(finding)) by_device[record.device].emplace(finding.id, &finding);
-      }
-    }
+    std::map<std::string_view, std::vector<const Record*>> by_device;
+    for (const Record& record : result.records) by_device[record.device].push_back(&record);
     for (const DeviceInfo& device : result.devices) {
       const auto [model, is_new] = models.emplace(device.name, models.size());
       if (is_new) table.models.push_back({device.name});
       ++table.models[model->second].count;
-      table.rows.push_back({&result, &device, model->second});
-      devices.push_back(std::move(by_device[device.id]));
+      table.rows.push_back({&result, &device, std::move(by_device[device.id]), model->second});
+      devices.push_back(headline_rates(table.rows.back()));
     }
   }
   table.columns = columns_of(devices);
@@ -105,9 +120,13 @@ std::vector<const FleetRow*> representatives(const FleetTable& table, std::size_
   std::vector<const FleetRow*> chosen;
   chosen.reserve(by_model.size() + kSlowestShown);
   for (const auto& all : by_model) chosen.push_back(all[all.size() / 2]);
-  rows.resize(std::min(rows.size(), kSlowestShown));
-  for (const FleetRow* row : rows) {
+  for (const FleetRow* row : std::span(rows).first(std::min(rows.size(), kSlowestShown))) {
     if (row->lowest < 1 && std::ranges::count(chosen, row) == 0) chosen.push_back(row);
+  }
+  std::set<std::string_view> shown;
+  for (const FleetRow* row : chosen) add_probes(shown, *row);
+  for (const FleetRow* row : rows) {
+    if (chosen.size() < most && add_probes(shown, *row)) chosen.push_back(row);
   }
   chosen.resize(std::min(chosen.size(), most));
   return chosen;

@@ -12,6 +12,7 @@ namespace assay {
 struct FleetRow {
   const Result* result;
   const DeviceInfo* device;
+  std::vector<const Record*> records;
   std::size_t model = 0;
   std::vector<std::optional<double>> shares;  // Of the model's median, one for each column.
   double lowest = 1;
@@ -25,7 +26,7 @@ struct FleetColumn {
 struct FleetModel {
   std::string name;
   int count = 0;
-  std::vector<std::optional<double>> medians;  // One for each column.
+  std::vector<std::optional<double>> medians;  // One for each column that two devices have.
 };
 
 struct FleetTable {
@@ -39,7 +40,8 @@ FleetTable fleet_table(const std::vector<Result>& results);
 // The rows, the furthest below its median first.
 std::vector<const FleetRow*> slowest_first(const FleetTable& table);
 
-// All the rows if there are at most `most`. Else a typical one of each model, then the slowest few.
+// All the rows if there are at most `most`. Else a typical one of each model, the slowest few,
+// and any with a probe that those lack.
 std::vector<const FleetRow*> representatives(const FleetTable& table, std::size_t most);
 
 }  // namespace assay

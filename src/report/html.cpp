@@ -208,8 +208,8 @@ Json kernel_json(const KernelWork& kernel, const Roofline& roofline) {
 
 Result only_device(const FleetRow& row) {
   Result one{.host = row.result->host, .devices = {*row.device}};
-  std::ranges::copy_if(row.result->records, std::back_inserter(one.records),
-                       [&](const Record& record) { return record.device == row.device->id; });
+  one.records.reserve(row.records.size());
+  for (const Record* record : row.records) one.records.push_back(*record);
   return one;
 }
 
@@ -300,7 +300,9 @@ Json nodes_json(const Judgement& judgement) {
     return Json::array({text(node->name), name_of(node->verdict), node->faults.size(),
                         array_of(node->faults, fault_json, room)});
   };
-  return {{"count", nodes.size()}, {"rows", array_of(nodes, node_json, kTableRoom)}};
+  return {{"count", nodes.size()},
+          {"verdict", name_of(judgement.verdict)},
+          {"rows", array_of(nodes, node_json, kTableRoom)}};
 }
 
 std::string page_json(const std::vector<Result>& results, const Page& page, std::size_t room) {

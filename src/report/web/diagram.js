@@ -69,14 +69,14 @@ function unitBox(device) {
   const schedulers = device.headline('pipeline.schedulers');
   const banks = device.headline('pipeline.register_banks');
   const count = Math.min(Math.max(Math.round(schedulers?.value) || 0, 0), 8);
-  const counted = (finding, what) => figure(finding, `${valueText(finding)} ${what}`);
+  const named = (finding, what) => figure(finding, `${valueText(finding)} ${what}`);
   if (count === 0) return el('div.alus', el('b', 'Registers and arithmetic'));
   return el(
     'div.alus',
     el(
       'div',
-      counted(schedulers, 'warp schedulers'),
-      banks && [' · ', counted(banks, 'register banks')],
+      named(schedulers, 'warp schedulers'),
+      banks && [' · ', named(banks, 'register banks')],
     ),
     el(
       'div.lanes',
@@ -143,7 +143,7 @@ function diagram(device) {
         count > 0 &&
           el(
             'div.units',
-            el('b', `${units} ${unitName}${units === 1 ? '' : 's'}`),
+            el('b', counted(units, unitName)),
             el(
               'div',
               Array.from({ length: count }, () => el('i')),

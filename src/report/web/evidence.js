@@ -160,7 +160,7 @@ function seriesView(series, finding) {
       rules: level ? [{ y: finding.value, label: valueText(finding), loose: true }] : [],
     }),
     thinned && el('p.note', `Only each point's median is here. The result file has every sample.`),
-    folded(`${dots.length.toLocaleString('en-US')} samples as numbers`, () =>
+    folded(`${counted(dots.length, 'sample')} as numbers`, () =>
       table(['At', 'Median', `Samples ${scale.name}`], points.map(row)),
     ),
   ];

@@ -12,7 +12,7 @@ const offset = (share) => `${share < 1 ? '−' : '+'}${percent(Math.abs(share - 
 
 function memberRow(member, column = member.shares.indexOf(member.lowest)) {
   const names = [member.host, member.id, member.model?.name];
-  if (column < 0) return [...names, 'No rate'];
+  if (column < 0) return [...names, 'Nothing to compare'];
   const { id, unit } = page.fleet.columns[column];
   const [share, middle] = [member.shares[column], member.model?.medians[column]];
   const value =
@@ -105,7 +105,7 @@ function nodesCard() {
     ? 'Select a node for its faults.'
     : "Shaded by the rate that is furthest below its model's median. For verdicts, use assay check.";
   const node = card(
-    `${(page.nodes?.count ?? nodes.length).toLocaleString('en-US')} nodes`,
+    counted(page.nodes?.count ?? nodes.length, 'node'),
     caption,
     el(
       nodes.length <= 96 ? 'div.nodes.named' : 'div.nodes',
@@ -123,15 +123,13 @@ function nodesCard() {
 function spreadCard() {
   const columns = page.fleet.columns
     .map((column, i) => ({ ...column, i }))
-    .filter(({ i }) =>
-      members.some((member) => member.shares[i] != null && member.model?.count > 1),
-    );
+    .filter(({ i }) => members.some((member) => member.shares[i] != null));
   const drawn = new Set();
   const points = members.flatMap((member, n) =>
     columns.flatMap(({ i }, row) => {
       const [share, lane] = [member.shares[i], (n * 3) % 7];
       const key = `${row} ${lane} ${Math.round(share * 1000)}`;
-      if (share == null || !(member.model?.count > 1) || drawn.has(key)) return [];
+      if (share == null || drawn.has(key)) return [];
       drawn.add(key);
       return [
         {
@@ -175,4 +173,11 @@ function fleetCards() {
       leftOut(members.length, page.fleet.count, 'devices, all nearer their medians,'),
     ),
   ];
+}
+
+// Many runs on the same devices are no fleet.
+function fleetTitle() {
+  const repeated = unique(members.map(({ host, id }) => `${host} ${id}`)).length < members.length;
+  const { count } = page.fleet;
+  return repeated ? counted(count, 'result') : `A fleet of ${counted(count, 'device')}`;
 }

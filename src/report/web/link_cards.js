@@ -134,7 +134,7 @@ function collectiveCards() {
     }),
     heatCard({
       title: 'Between nodes',
-      caption: 'Each way, while both nodes send.',
+      caption: "The rate in each link's slower direction.",
       unit: 'B/s',
       rowTitle: 'from',
       columnTitle: 'to',

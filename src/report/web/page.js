@@ -31,9 +31,10 @@ function sections() {
 function heading() {
   const several = devices.length > 1;
   const names = unique(devices.map((device) => device.name));
-  const fleet = isFleet && `A fleet of ${page.fleet.count.toLocaleString('en-US')} devices`;
+  const fleet = isFleet && fleetTitle();
   const title =
     page.title ||
+    (page.nodes && `Health check: ${page.nodes.verdict}`) ||
     fleet ||
     (names.length > 3 ? `${devices.length} devices` : new Intl.ListFormat('en-GB').format(names)) ||
     page.summary.blocks[0]?.heading ||
@@ -53,9 +54,12 @@ function heading() {
     focused &&
       el(
         'p.caption',
-        !isFleet && [(several || page.title) && `${focused.name}: `, about(focused), ' '],
-        warnings > 0 &&
-          el('a.badge', { href: '#evidence' }, `${warnings} warning${warnings === 1 ? '' : 's'}`),
+        !isFleet && [
+          (several || page.title || page.nodes) && `${focused.name}: `,
+          about(focused),
+          ' ',
+        ],
+        warnings > 0 && el('a.badge', { href: '#evidence' }, counted(warnings, 'warning')),
       ),
     several && !isFleet && deviceChoices(),
   );
@@ -112,7 +116,10 @@ function render() {
       i > 0 && el('h2', name),
       isFleet &&
         i === filled.findIndex((other) => !WHOLE_PAGE.includes(other.name)) && [
-          el('p.caption', 'In detail: a typical device of each model, and then the slowest.'),
+          el(
+            'p.caption',
+            'In detail: a typical one of each model, the slowest, and any with other probes.',
+          ),
           deviceChoices(),
         ],
       el('div.cards', fillRows(cards)),

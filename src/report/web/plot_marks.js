@@ -70,11 +70,12 @@ function drawRule({ ctx, chartArea: area, scales }, { x, y, label }, index) {
   write(ctx, label, ...place, { colour: 'var(--muted)', align: 'right' });
 }
 
-// A tag that would cover an earlier one is left to the tooltip.
+// A tag that would cover an earlier one is left to the tooltip. Those that can move come last.
 function drawTags({ ctx, chartArea: area, scales, data }) {
   const taken = [];
-  for (const point of data.datasets.flatMap((dataset) => dataset.data).filter((p) => p.tag)) {
-    const text = point.tag.length > 32 ? `${point.tag.slice(0, 31)}…` : point.tag;
+  const tagged = data.datasets.flatMap((dataset) => dataset.data).filter((p) => p.tag);
+  for (const point of tagged.sort((a, b) => Boolean(a.below) - Boolean(b.below))) {
+    const text = point.tag;
     const [x, y] = [scales.x.getPixelForValue(point.x), scales.y.getPixelForValue(point.y)];
     const width = widthOf(ctx, text);
     const left = Math.max(area.left + 4, Math.min(x - width / 2, area.right - width));
@@ -83,7 +84,7 @@ function drawTags({ ctx, chartArea: area, scales, data }) {
         (other) =>
           Math.abs(other.base - base) > 11 || other.left > left + width || other.right < left,
       );
-    const base = (point.below ? [y + 17, y - 9] : [y - 5, y + 13]).find(free);
+    const base = (point.below ? [y + 17, y - 9] : [y - 5]).find(free);
     if (base === undefined) continue;
     taken.push({ base, left, right: left + width });
     write(ctx, text, left, base, { colour: 'var(--text)', align: 'left' });

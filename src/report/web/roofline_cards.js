@@ -1,5 +1,6 @@
 // The roofline. Its roofs and ridge points come from the analysis; these cards only join them up.
 
+const MOST_NUMBERED = 20;
 const INTENSITY = { unit: '1', log: true, title: 'Operations for each byte' };
 
 // The fastest first. Roofs too close for a label each have one together, as the first one's `tag`.
@@ -98,33 +99,36 @@ function roofPlot(range, lines) {
   });
 }
 
+// The first kernels are numbered, for a profiler's names are too long for the plot.
 function singleRoofline(roofline, device) {
   const range = intensityRange([roofline]);
-  const { kernels = [], count = 0 } = roofline;
-  const placed = (timed, label, more) => ({
+  const { count = 0 } = roofline;
+  const kernels = (roofline.kernels ?? [])
+    .filter(({ x, y }) => x > 0 && y > 0)
+    .map((kernel, i) => ({ ...kernel, tag: i < MOST_NUMBERED && String(i + 1), below: true }));
+  const placed = (timed, label) => ({
     label,
     colour: 'var(--series-4)',
     dots: true,
     radius: 5,
-    ...more,
-    points: kernels
-      .filter((kernel) => kernel.timed === timed)
-      .map((kernel, i) => ({ ...kernel, tag: i < 20 && kernel.name, below: true })),
+    faint: !timed,
+    points: kernels.filter((kernel) => kernel.timed === timed),
   });
   const lines = [
     placed(true, 'Your kernels'),
-    placed(false, 'Yours with no time, on their roofs', { faint: true }),
+    placed(false, 'Yours with no time, on their roofs'),
     ...allRoofs(roofline, range, device),
   ];
-  const hidden = count - kernels.filter(({ x, y }) => x > 0 && y > 0).length;
+  const names = kernels
+    .slice(0, MOST_NUMBERED)
+    .map(({ tag, name }) => el('span', el('b', tag), name));
+  const hidden = count - kernels.length;
+  const why = 'which do no arithmetic, move no byte or did not fit';
   return [
     roofPlot(range, lines),
     legend(lines.filter((line) => line.label && line.points.length > 0)),
-    hidden > 0 &&
-      el(
-        'p.note',
-        `Not drawn: ${hidden} of ${count} kernels, which do no arithmetic, move no byte or did not fit.`,
-      ),
+    el('div.legend.kernels', names),
+    hidden > 0 && el('p.note', `Not drawn: ${hidden} of ${count} kernels, ${why}.`),
   ];
 }
 

@@ -76,6 +76,7 @@ function quantity(value, unit, digits = ['B', '1', 'degC'].includes(unit) ? plai
   return `${digits(value / factor)}\u00a0${name}`.trim();
 }
 
+const counted = (count, noun) => `${WHOLE.format(count)} ${noun}${count === 1 ? '' : 's'}`;
 const percent = (share) => (Math.abs(share) < 1e6 ? `${(100 * share).toFixed(1)}%` : '?');
 
 function valueText(finding) {
