@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import os
 import re
 
 import pytest
@@ -375,3 +376,28 @@ def test_the_terminal_plots_the_latency_only_in_detail(assay):
     edge = marks.index("L1") + 1
     assert abs(rows[-1].rindex("*") - edge) <= 2 and rows[0].index("*") > marks.index("near")
     assert f"```text\n{title}\n" in assay("report", H100, "--detail", "--format", "md").stdout
+
+
+def test_check_shows_each_nodes_verdict_and_faults(show, fake, tmp_path):
+    (tmp_path / "fleet").mkdir()
+    for name, fault in [("good", ""), ("bad", "ecc@1")]:
+        planted = {"ASSAY_FAKE_CARDS": "2", "ASSAY_FAKE_FAULT": fault, "ASSAY_NODE": name}
+        fake("check", "--out", "fleet", env=os.environ | planted, status=1 if fault else 0)
+    fake("check", "fleet", "--report", "fleet.html", status=1)
+    page = show(tmp_path / "fleet.html")
+    assert (page.texts("button.node.pass"), page.texts("button.node.fail")) == (["good"], ["✕bad"])
+    assert page.texts("h1") == ["Health check: fail"]
+    page.click("button.node.fail")
+    assert "card:1" in page.texts("dialog[open] .fault b")[0]
+
+
+def test_the_roofline_has_the_users_kernels_on_it(show, assay, tmp_path):
+    name = "<img src=x onerror=console.error(1)>"
+    (tmp_path / "k.csv").write_text(f"name,flops,bytes,time\n{name},2e9,8e9,4ms\n")
+    text = assay("roofline", H100, "--kernels", "k.csv", "--format", "html").stdout
+    (tmp_path / "roofline.html").write_text(text)
+    page = show(tmp_path / "roofline.html")
+    assert page.texts("nav a")[:2] == ["Roofline", "Summary"]
+    kernels = page(f"{chart('Measured roofs')}.data.datasets[0].data.map(p => [p.name, p.x, p.y])")
+    assert kernels == [[name, 0.25, 5e11]]
+    assert page.texts(".kernels span") == [f"1{name}"]

@@ -7,6 +7,8 @@
 #include <cstdlib>
 
 #include "cli/measuring.hpp"
+#include "cli/probe_notes.hpp"
+#include "report/html.hpp"
 #include "report/verdicts.hpp"
 #include "result/files.hpp"
 #include "result/text.hpp"
@@ -40,11 +42,9 @@ constexpr std::array kCheckSettings = {"memory.bandwidth.curve=0", "memory.bandw
 
 VerdictFormat format_for(const fs::path& report) {
   using enum VerdictFormat;
-  const std::map<std::string, VerdictFormat> endings = {{".json", kJson},
-                                                        {".csv", kCsv},
-                                                        {".md", kMarkdown},
-                                                        {".xml", kJunit},
-                                                        {".prom", kPrometheus}};
+  const std::map<std::string, VerdictFormat> endings = {{".json", kJson},   {".csv", kCsv},
+                                                        {".md", kMarkdown}, {".html", kHtml},
+                                                        {".xml", kJunit},   {".prom", kPrometheus}};
   const auto found = endings.find(lower_case(report.extension().string()));
   return found != endings.end() ? found->second : kText;
 }
@@ -96,16 +96,23 @@ Contract read_contract(const std::string& path) {
   }
 }
 
-int judge_saved(const Outcome& saved, const Contract& contract, const CheckArguments& arguments) {
+int judge_saved(const Outcome& saved, const Contract& contract, const CheckArguments& arguments,
+                const Catalog& catalog) {
   const Loaded loaded = load_saved(saved, arguments.reports);
   for (const fs::path& file : loaded.files) refuse_as_output(file, arguments);
   const Judgement judgement = judge(loaded.results, contract, loaded.gaps);
   if (judgement.nodes.empty()) {
     throw UsageError(fmt::format("there is no .json file in {}", fmt::join(arguments.paths, ", ")));
   }
-  print(render(judgement, arguments.format, arguments.detail));
+  const auto written = [&](VerdictFormat format) {
+    if (format != VerdictFormat::kHtml) return render(judgement, format, arguments.detail);
+    return to_html(loaded.results, {.probes = notes_of(catalog),
+                                    .summary = verdict_document(judgement, arguments.detail),
+                                    .judgement = &judgement});
+  };
+  print(written(arguments.format));
   for (const std::string& report : arguments.reports) {
-    replace_file(report, render(judgement, format_for(report), arguments.detail));
+    replace_file(report, written(format_for(report)));
   }
   if (saved.status == kWasInterrupted) return kWasInterrupted;
   if (!arguments.write_contract.empty()) {
@@ -170,7 +177,9 @@ void choose(const CheckArguments& arguments, const Backends& backends, Run& run)
 int check(const CheckArguments& arguments, const Invocation& invocation) {
   const Contract contract = read_contract(arguments.expect);
   check_outputs(arguments);
-  const auto report = [&](const Outcome& saved) { return judge_saved(saved, contract, arguments); };
+  const auto report = [&](const Outcome& saved) {
+    return judge_saved(saved, contract, arguments, invocation.toolbox.catalog);
+  };
   if (!arguments.paths.empty()) {
     if (!(arguments.soak + arguments.timeout + arguments.deadline + arguments.out).empty() ||
         !arguments.devices.empty() || !arguments.settings.empty()) {
@@ -206,7 +215,8 @@ Command check_command(const Invocation& invocation) {
        choice<VerdictFormat>("--format", given->format, kVerdictFormatNames,
                              "What to print (default: text)"),
        {"--report", &given->reports, "FILE",
-        "Also write the verdicts there: .json, .csv, .md, .xml (JUnit), .prom, or else text"},
+        "Also write the verdicts there: .json, .csv, .md, .html, .xml (JUnit), .prom, or else "
+        "text"},
        {"--detail", &given->detail, "", "Show every rate that was judged"},
        {"--soak", &given->soak, "TIME", "How long all cards run at full load (default: 10s)"},
        {"--device", &given->devices, "ID", "Only these (default: all accelerators, else the CPU)"},

@@ -9,6 +9,8 @@
 #include "analysis/kernel_table.hpp"
 #include "analysis/references.hpp"
 #include "cli/measured.hpp"
+#include "cli/probe_notes.hpp"
+#include "report/html.hpp"
 #include "result/files.hpp"
 #include "result/quantities.hpp"
 #include "result/text.hpp"
@@ -28,6 +30,7 @@ struct Arguments {
   std::optional<double> flops, bytes, time, peak, bandwidth, latency, shared, bytes_per_thread;
   std::optional<int> threads, registers, sms;
   Format format = Format::kText;
+  std::vector<ProbeNote> probes;  // Only for a model that has a chart.
 };
 
 Setter quantity(const std::string& flag, Quantity kind, std::optional<double>& target) {
@@ -102,7 +105,12 @@ Answer roofline(const Arguments& given, const Measured& measured) {
       return level.first != "dram" && find_roof(roofs.memory, level.first) == nullptr;
     });
   }
-  return roofline_answer(measured.device.name, roofs, kernels);
+  Answer answer = roofline_answer(measured.device.name, roofs, kernels);
+  if (given.format == Format::kHtml) {
+    answer.page =
+        to_html({measured.result}, {given.probes, "Roofline", answer.document, roofs, kernels});
+  }
+  return answer;
 }
 
 Answer occupancy(const Arguments& given, const Measured& measured) {
@@ -170,7 +178,8 @@ Command model_command(Command command, const std::shared_ptr<Arguments>& given,
                          {"file", &given->file, "FILE", "A result file, or ref:NAME"});
   command.options.push_back(
       {"--device", &given->device, "ID", "Which of the file's devices (default: the first)"});
-  command.options.push_back(format_option(given->format));
+  command.options.push_back(
+      format_option(given->format, given->probes.empty() ? Format::kMarkdown : Format::kHtml));
   command.action = [given, model, &catalog] {
     given->defaults = {parse_precision(given->defaults.precision),
                        parse_level(given->defaults.level)};
@@ -202,6 +211,7 @@ Measured open_measured(const std::string& file, const std::string& device, const
 Command roofline_command(const Invocation& invocation) {
   using enum Quantity;
   const auto given = std::make_shared<Arguments>();
+  given->probes = notes_of(invocation.toolbox.catalog);
   return model_command(
       {"roofline",
        "Show the roofs, and what bounds your kernels",

@@ -1,5 +1,6 @@
 #include "analysis/references.hpp"
 #include "cli/command.hpp"
+#include "cli/probe_notes.hpp"
 #include "result/files.hpp"
 #include "result/text.hpp"
 #include "runner/run.hpp"
@@ -18,6 +19,7 @@ Format format_for(const std::filesystem::path& out) {
   const std::string extension = lower_case(out.extension().string());
   if (extension == ".json") return Format::kJson;
   if (extension == ".csv") return Format::kCsv;
+  if (extension == ".html" || extension == ".htm") return Format::kHtml;
   return extension == ".md" ? Format::kMarkdown : Format::kText;
 }
 
@@ -27,8 +29,8 @@ int report(const ReportArguments& arguments, const Toolbox& toolbox) {
     refuse_overwriting(file, arguments.out);
     conclude(results.emplace_back(open_result(file)), toolbox.catalog);
   }
-  const std::string text =
-      render(results, arguments.format.value_or(format_for(arguments.out)), arguments.detail);
+  const std::string text = render(results, arguments.format.value_or(format_for(arguments.out)),
+                                  arguments.detail, notes_of(toolbox.catalog));
   if (arguments.out.empty()) {
     print(text);
   } else {
@@ -45,7 +47,7 @@ Command report_command(const Invocation& invocation) {
           "Analyse saved results again and show them",
           {required({"files", &given->files, "FILE", "Result files, or ref:NAME"}),
            {"--out", &given->out, "FILE", "Write to this file; its ending sets the default format"},
-           format_option(given->format),
+           format_option(given->format, Format::kHtml),
            detail_option(given->detail)},
           [given, &invocation] { return report(*given, invocation.toolbox); }};
 }

@@ -2,8 +2,10 @@
 #include <fmt/ranges.h>
 
 #include "cli/measuring.hpp"
+#include "cli/probe_notes.hpp"
 #include "report/datasheet.hpp"
 #include "result/files.hpp"
+#include "result/text.hpp"
 #include "result/units.hpp"
 
 namespace assay {
@@ -23,7 +25,7 @@ struct RunArguments {
 };
 
 // One result at a time, for a large job's are many; but a table or a page holds them all.
-int show(const Outcome& outcome, const RunArguments& arguments) {
+int show(const Outcome& outcome, const RunArguments& arguments, const Catalog& catalog) {
   const bool at_once = arguments.format == Format::kCsv || arguments.format == Format::kHtml;
   std::vector<Result> results;
   for (const std::filesystem::path& file : outcome.files) {
@@ -42,12 +44,18 @@ int show(const Outcome& outcome, const RunArguments& arguments) {
         outcome.files.size() > 1 ? text_at(results.back().host, "name") + " " : "";
     for (const std::string& line : troubles(results.back())) say(host + line);
   }
-  if (at_once) print(render(results, arguments.format, arguments.detail));
+  if (at_once) print(render(results, arguments.format, arguments.detail, notes_of(catalog)));
   return outcome.status;
 }
 
 int measure(const RunArguments& arguments, const Invocation& invocation) {
   const Toolbox& toolbox = invocation.toolbox;
+  if (lower_case(arguments.out).ends_with(".html")) {
+    throw UsageError(
+        fmt::format("run's --out is the result file, which is JSON. For a page, use: assay run "
+                    "--format html > {}",
+                    arguments.out));
+  }
   Run planned{.command = invocation.words,
               .tasks = plan_tasks(toolbox.catalog, arguments.probes, arguments.profile,
                                   arguments.settings)};
@@ -68,7 +76,7 @@ int measure(const RunArguments& arguments, const Invocation& invocation) {
        .out = arguments.out,
        .deadline = arguments.deadline,
        .choose = choose,
-       .report = [&](const Outcome& outcome) { return show(outcome, arguments); }},
+       .report = [&](const Outcome& outcome) { return show(outcome, arguments, toolbox.catalog); }},
       toolbox);
 }
 
@@ -93,7 +101,7 @@ Command run_command(const Invocation& invocation) {
        {"--out", &given->out, "FILE",
         "Where to save (default: assay-results/HOST-DEVICE-TIME.json); under mpirun, a folder"},
        deadline_option(given->deadline),
-       format_option(given->format),
+       format_option(given->format, Format::kHtml),
        detail_option(given->detail)},
       [given, &invocation] { return measure(*given, invocation); }};
 }

@@ -81,6 +81,12 @@ std::string markdown_table(const Table& table) {
   return text;
 }
 
+std::string plot_lines(const Plot& plot) {
+  std::string text;
+  for (const std::string& line : plot.lines) text += printable(line) + "\n";
+  return text;
+}
+
 template <class Visitor>
 std::string join_blocks(const Document& document, Visitor visitor) {
   std::vector<std::string> blocks;
@@ -99,6 +105,7 @@ std::string to_terminal(const Document& document) {
       document, Overloaded{[](const Heading& block) { return printable(block.text) + "\n"; },
                            [](const Paragraph& block) { return wrap("", printable(block.text)); },
                            [](const Table& block) { return terminal_table(block); },
+                           [](const Plot& block) { return plot_lines(block); },
                            [](const Bullets& block) {
                              std::string text;
                              for (const auto& item : block.items)
@@ -113,6 +120,7 @@ std::string to_markdown(const Document& document) {
       Overloaded{[](const Heading& block) { return "## " + escape_markdown(block.text) + "\n"; },
                  [](const Paragraph& block) { return escape_markdown(block.text) + "\n"; },
                  [](const Table& block) { return markdown_table(block); },
+                 [](const Plot& block) { return "```text\n" + plot_lines(block) + "```\n"; },
                  [](const Bullets& block) {
                    std::string text;
                    for (const auto& item : block.items) text += "- " + escape_markdown(item) + "\n";

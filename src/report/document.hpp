@@ -30,7 +30,12 @@ struct Table {
   std::vector<Row> rows;
 };
 
-using Document = std::vector<std::variant<Heading, Paragraph, Bullets, Table>>;
+// Lines that are shown as they are. None starts with a backtick.
+struct Plot {
+  std::vector<std::string> lines;
+};
+
+using Document = std::vector<std::variant<Heading, Paragraph, Bullets, Table, Plot>>;
 
 // In both, all text stays text: none can move a cursor or become markup.
 std::string to_terminal(const Document& document);

@@ -7,18 +7,20 @@ Section cache_section();
 Section collective_section();
 Section elementwise_section();
 Section gemm_section();
+Section health_section();
 Section instruction_section();
 Section link_section();
 Section model_section();
-Section health_section();
 Section pipeline_section();
+Section plots_section();
 Section structure_section();
 Section tune_section();
 
 std::vector<Section> all_sections() {
-  return {gemm_section(),        elementwise_section(), access_section(),    cache_section(),
-          link_section(),        collective_section(),  structure_section(), pipeline_section(),
-          instruction_section(), model_section(),       tune_section(), health_section()};
+  return {plots_section(),    gemm_section(),        elementwise_section(), access_section(),
+          cache_section(),    link_section(),        collective_section(),  structure_section(),
+          pipeline_section(), instruction_section(), model_section(),       tune_section(),
+          health_section()};
 }
 
 }  // namespace assay

@@ -10,11 +10,12 @@
 
 namespace assay {
 
-enum class VerdictFormat { kText, kJson, kCsv, kMarkdown, kJunit, kPrometheus, kDrain };
+enum class VerdictFormat { kText, kJson, kCsv, kMarkdown, kJunit, kPrometheus, kDrain, kHtml };
 
-inline constexpr std::array<std::string_view, 7> kVerdictFormatNames = {
-    "text", "json", "csv", "md", "junit", "prometheus", "drain"};
+inline constexpr std::array<std::string_view, 8> kVerdictFormatNames = {
+    "text", "json", "csv", "md", "junit", "prometheus", "drain", "html"};
 
+// For all but kHtml, which needs the results too: see html.hpp.
 std::string render(const Judgement& judgement, VerdictFormat format, bool in_detail);
 
 // Without `in_detail`, of the rates it shows only the main ones.
