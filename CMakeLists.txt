@@ -3,6 +3,7 @@ project(assay VERSION 0.1.0 LANGUAGES CXX)
 
 set(ASSAY_CUDA_ARCHS "" CACHE STRING "GPUs to build for, such as 80;90. Empty: no CUDA.")
 option(ASSAY_TESTS "Build the tests" OFF)
+option(ASSAY_BUNDLE "Install the libraries with the programs, for the packages" OFF)
 option(ASSAY_WERROR "Treat warnings as errors" OFF)
 option(ASSAY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -46,10 +47,12 @@ endif()
 
 include(cmake/embed.cmake)
 include(cmake/layers.cmake)
-foreach(layer result sass analysis device backends probes runner report workbench cluster cli mpi)
+foreach(layer result sass analysis device backends probes import runner report workbench
+              cluster cli mpi)
   add_subdirectory(src/${layer})
 endforeach()
 add_embedded_library()
+include(cmake/install.cmake)
 
 if(ASSAY_TESTS)
   enable_testing()

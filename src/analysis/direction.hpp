@@ -15,4 +15,9 @@ inline Better better(const Finding& finding) {
   return Better::kNeither;
 }
 
+// A rate or a time.
+inline bool is_speed(const Finding& finding) {
+  return better(finding) != Better::kNeither && !finding.id.ends_with(".error");
+}
+
 }  // namespace assay

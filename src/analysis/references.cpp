@@ -35,14 +35,16 @@ Attributes attributes_of(Node table) {
 
 // Each source of figures becomes a record.
 Result published(const Reference& reference, Node entry) {
-  Result result{.host = {{"name", "ref:" + reference.name}},
+  Result result{.tool = {{"version", "none"}, {"commit", "none"}},
+                .host = {{"name", "ref:" + reference.name}},
                 .devices = {{.id = text_of(entry["device"]), .name = reference.title}}};
   for (const toml::node& node : *entry["figures"].as_array()) {
     const Node figures(node);
-    Record record{
-        .probe = "published",
-        .device = result.devices[0].id,
-        .params = {{"source", text_of(figures["source"])}, {"how", text_of(figures["how"])}}};
+    Record record{.probe = "published",
+                  .device = result.devices[0].id,
+                  .params = {{"source", text_of(figures["source"])}}};
+    record.warnings = {
+        fmt::format("{} Source: {}", text_of(figures["how"]), text_of(figures["source"]))};
     for (const toml::node& item : *figures["findings"].as_array()) {
       const Node finding(item);
       record.findings.push_back({.id = text_of(finding["id"]),

@@ -12,10 +12,12 @@
 
 namespace assay {
 
-Command concurrency_command(const Invocation& invocation);
-Command collective_command(const Invocation& invocation);
 Command check_command(const Invocation& invocation);
+Command collective_command(const Invocation& invocation);
+Command compare_command(const Invocation& invocation);
+Command concurrency_command(const Invocation& invocation);
 Command devices_command(const Invocation& invocation);
+Command import_command(const Invocation& invocation);
 Command learn_command(const Invocation& invocation);
 Command list_command(const Invocation& invocation);
 Command occupancy_command(const Invocation& invocation);
@@ -27,18 +29,12 @@ Command tune_command(const Invocation& invocation);
 
 std::vector<Command> all_commands(const Invocation& invocation) {
   std::vector<Command> commands;
-  commands.push_back(run_command(invocation));
-  commands.push_back(devices_command(invocation));
-  commands.push_back(list_command(invocation));
-  commands.push_back(report_command(invocation));
-  commands.push_back(roofline_command(invocation));
-  commands.push_back(occupancy_command(invocation));
-  commands.push_back(concurrency_command(invocation));
-  commands.push_back(tune_command(invocation));
-  commands.push_back(collective_command(invocation));
-  commands.push_back(check_command(invocation));
-  commands.push_back(sass_command(invocation));
-  commands.push_back(learn_command(invocation));
+  for (const auto make :
+       {run_command, devices_command, list_command, report_command, compare_command, check_command,
+        import_command, roofline_command, occupancy_command, concurrency_command, tune_command,
+        collective_command, sass_command, learn_command}) {
+    commands.push_back(make(invocation));
+  }
   return commands;
 }
 
@@ -62,6 +58,10 @@ Option choice(const std::string& flag, std::span<const std::string_view> names,
 
 Option detail_option(bool& detail) {
   return {"--detail", &detail, "", "Show every table, even if they take more than a screen"};
+}
+
+Option anonymize_option(bool& anonymous) {
+  return {"--anonymize", &anonymous, "", "Leave out host names, serial numbers and UUIDs"};
 }
 
 void print(std::string_view text) {

@@ -80,6 +80,7 @@ Option format_option(Target& format, Format last = Format::kMarkdown) {
 }
 
 Option detail_option(bool& detail);
+Option anonymize_option(bool& anonymous);
 
 // Parses the command line, runs the command and turns its errors into a message and a status.
 int run_program(int argc, const char* const* argv, const Toolbox& toolbox);

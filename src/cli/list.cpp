@@ -1,4 +1,6 @@
+#include "analysis/references.hpp"
 #include "cli/command.hpp"
+#include "report/csv.hpp"
 #include "report/listings.hpp"
 #include "runner/run.hpp"
 
@@ -7,6 +9,7 @@ namespace {
 
 struct ListArguments {
   std::string probe;
+  bool references = false;
   Format format = Format::kText;
 };
 
@@ -31,7 +34,30 @@ void add_probe(Listing& listing, const Probe& probe) {
   }
 }
 
+std::string references_text(Format format) {
+  std::vector<Attributes> rows;
+  Table table{{"Reference", "Device", "Kind", "Source"}, "llll"};
+  for (const Reference& reference : all_references()) {
+    const std::string kind = reference.recorded ? "recorded" : "published";
+    rows.push_back({{"name", "ref:" + reference.name},
+                    {"device", reference.title},
+                    {"kind", kind},
+                    {"source", reference.source}});
+    table.rows.push_back({"ref:" + reference.name, reference.title, kind, reference.source});
+  }
+  if (format == Format::kJson) return to_json(Listing{{"references", rows}});
+  if (format == Format::kCsv) return to_csv({"name", "device", "kind", "source"}, rows);
+  return render(
+      {table, Paragraph{"Each stands where a result file can: 'assay compare ref:NAME FILE'."}},
+      format);
+}
+
 int list(const ListArguments& arguments, const Toolbox& toolbox) {
+  if (arguments.references) {
+    if (!arguments.probe.empty()) throw UsageError("give a probe or --references, not both");
+    print(references_text(arguments.format));
+    return kFine;
+  }
   const bool in_detail = !arguments.probe.empty();
   Listing listing{{"probes", {}}, {"parameters", {}}};
   if (in_detail) {
@@ -55,11 +81,13 @@ int list(const ListArguments& arguments, const Toolbox& toolbox) {
 
 Command list_command(const Invocation& invocation) {
   const auto given = std::make_shared<ListArguments>();
-  return {"list",
-          "List the probes, or explain one",
-          {{"probe", &given->probe, "PROBE|GROUP", "A probe or group to explain"},
-           format_option(given->format)},
-          [given, &invocation] { return list(*given, invocation.toolbox); }};
+  return {
+      "list",
+      "List the probes, or explain one",
+      {{"probe", &given->probe, "PROBE|GROUP", "A probe or group to explain"},
+       {"--references", &given->references, "", "List the results that ship with assay instead"},
+       format_option(given->format)},
+      [given, &invocation] { return list(*given, invocation.toolbox); }};
 }
 
 }  // namespace assay

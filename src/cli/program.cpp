@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cli/command.hpp"
+#include "cli/manual.hpp"
 #include "runner/interrupt.hpp"
 #include "runner/provenance.hpp"
 #include "runner/run.hpp"
@@ -86,6 +87,17 @@ int dispatch(const std::vector<std::string>& words, const Toolbox& toolbox) {
   invocation.words.insert(invocation.words.begin(), "assay");
   const std::vector<Command> commands = all_commands(invocation);
   add_commands(app, commands);
+  const auto finish_with = [](const std::string& text) {
+    print(text);
+    throw CLI::Success();
+  };
+  app.add_flag_callback(
+      "--manual", [&] { finish_with(manual_page(commands)); }, "Print the man page");
+  app.add_option_function<std::string>(
+         "--complete",
+         [&](const std::string& line) { finish_with(completions(commands, toolbox, line)); },
+         "Complete a command line, for a shell")
+      ->type_name("LINE");
 
   std::vector<std::string> backwards = with_command(app, words);
   std::ranges::reverse(backwards);

@@ -1,6 +1,7 @@
 #include "analysis/references.hpp"
 #include "cli/command.hpp"
 #include "cli/probe_notes.hpp"
+#include "result/anonymize.hpp"
 #include "result/files.hpp"
 #include "result/text.hpp"
 #include "runner/run.hpp"
@@ -13,6 +14,7 @@ struct ReportArguments {
   std::string out;
   std::optional<Format> format;
   bool detail = false;
+  bool anonymous = false;
 };
 
 Format format_for(const std::filesystem::path& out) {
@@ -29,6 +31,7 @@ int report(const ReportArguments& arguments, const Toolbox& toolbox) {
     refuse_overwriting(file, arguments.out);
     conclude(results.emplace_back(open_result(file)), toolbox.catalog);
   }
+  if (arguments.anonymous) anonymize(results);
   const std::string text = render(results, arguments.format.value_or(format_for(arguments.out)),
                                   arguments.detail, notes_of(toolbox.catalog));
   if (arguments.out.empty()) {
@@ -48,7 +51,8 @@ Command report_command(const Invocation& invocation) {
           {required({"files", &given->files, "FILE", "Result files, or ref:NAME"}),
            {"--out", &given->out, "FILE", "Write to this file; its ending sets the default format"},
            format_option(given->format, Format::kHtml),
-           detail_option(given->detail)},
+           detail_option(given->detail),
+           anonymize_option(given->anonymous)},
           [given, &invocation] { return report(*given, invocation.toolbox); }};
 }
 

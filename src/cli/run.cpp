@@ -4,6 +4,7 @@
 #include "cli/measuring.hpp"
 #include "cli/probe_notes.hpp"
 #include "report/datasheet.hpp"
+#include "result/anonymize.hpp"
 #include "result/files.hpp"
 #include "result/text.hpp"
 #include "result/units.hpp"
@@ -22,10 +23,20 @@ struct RunArguments {
   std::string out;
   Format format = Format::kText;
   bool detail = false;
+  bool anonymous = false;
 };
+
+void anonymize_files(const std::vector<std::filesystem::path>& files) {
+  std::vector<Result> results(files.size());
+  std::ranges::transform(files, results.begin(),
+                         [](const auto& file) { return load_result(file); });
+  anonymize(results);
+  for (std::size_t i = 0; i < files.size(); ++i) replace_file(files[i], to_json(results[i]));
+}
 
 // One result at a time, for a large job's are many; but a table or a page holds them all.
 int show(const Outcome& outcome, const RunArguments& arguments, const Catalog& catalog) {
+  if (arguments.anonymous) anonymize_files(outcome.files);
   const bool at_once = arguments.format == Format::kCsv || arguments.format == Format::kHtml;
   std::vector<Result> results;
   for (const std::filesystem::path& file : outcome.files) {
@@ -102,7 +113,8 @@ Command run_command(const Invocation& invocation) {
         "Where to save (default: assay-results/HOST-DEVICE-TIME.json); under mpirun, a folder"},
        deadline_option(given->deadline),
        format_option(given->format, Format::kHtml),
-       detail_option(given->detail)},
+       detail_option(given->detail),
+       anonymize_option(given->anonymous)},
       [given, &invocation] { return measure(*given, invocation); }};
 }
 

@@ -5,7 +5,10 @@
 
 #include <algorithm>
 
+#include "analysis/direction.hpp"
 #include "analysis/limits.hpp"
+#include "analysis/references.hpp"
+#include "report/comparison.hpp"
 #include "report/sheet.hpp"
 #include "result/text.hpp"
 #include "result/units.hpp"
@@ -146,6 +149,39 @@ std::string conditions_text(const Records& records, const std::vector<Finding>& 
   return watched ? text + "No throttling seen." : std::string(trim(text));
 }
 
+// Whether the chip's own headline speeds are those of the same model's reference.
+std::string normal_for_model(const DeviceInfo& device, const Records& records) {
+  constexpr double kBetweenCards = 0.06;
+  constexpr std::size_t kShown = 3;
+  const Reference* reference = reference_for(device);
+  if (reference == nullptr) return "";
+  Result own{.devices = {device}};
+  for (const Record* record : records) {
+    Record& kept =
+        own.records.emplace_back(Record{record->probe, record->method, device.id, record->params});
+    std::ranges::copy_if(record->findings, std::back_inserter(kept.findings), [](const Finding& f) {
+      return f.where.empty() && is_speed(f) && !f.id.starts_with("link.") &&
+             !f.id.starts_with("collective.");
+    });
+  }
+  const Result usual = load_reference(*reference, Samples::kLeaveOut);
+  std::vector<Compared> all = compare(usual, own).devices.at(0).findings;
+  const std::size_t count = all.size();
+  if (count == 0) return "";
+  const std::string name =
+      fmt::format("ref:{} ({})", reference->name, reference->recorded ? "one card" : "published");
+  std::erase_if(all, [](const Compared& each) {
+    return each.change != Change::kSlower || loss(each) < kBetweenCards;
+  });
+  if (all.empty())
+    return fmt::format(" Normal for this model: none of {} figures is behind {}.", count, name);
+  std::ranges::stable_sort(all, std::greater(), loss);
+  std::vector<std::string> worst;
+  for (std::size_t i = 0; i < std::min(all.size(), kShown); ++i) worst.push_back(describe(all[i]));
+  return fmt::format(" Low for this model, in {} of {} figures of {}: {}.", all.size(), count, name,
+                     fmt::join(worst, "; "));
+}
+
 std::vector<std::string> trouble(Records records) {
   const auto inapplicable = [](const Record* record) { return record->inapplicable; };
   if (!std::ranges::all_of(records, inapplicable)) std::erase_if(records, inapplicable);
@@ -215,7 +251,8 @@ Document datasheet(const Result& result, bool in_detail) {
         Heading{fmt::format("{} ({} on {}){}{}", device.name, device.id,
                             text_at(result.host, "name"), details.empty() ? "" : ": ", details)});
     add_figures(document, sheet, in_detail);
-    document.emplace_back(Paragraph{conditions_text(records, sheet.all())});
+    document.emplace_back(Paragraph{std::string(
+        trim(conditions_text(records, sheet.all()) + normal_for_model(device, records)))});
     document.emplace_back(Paragraph{legend(sheet.all())});
     document.emplace_back(Bullets{trouble(records)});
   }

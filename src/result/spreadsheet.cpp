@@ -26,19 +26,6 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   text = replaced.append(text, done);
 }
 
-// One line ending, one kind of space and one apostrophe.
-std::string normalised(std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) {
-    throw UsageError("it is UTF-16 or a workbook: save it as \"CSV UTF-8\"");
-  }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  std::string plain(text);
-  for (const char* ending : {"\r\n", "\r"}) replace_all(plain, ending, "\n");
-  for (const char* space : {"\u00a0", "\u202f"}) replace_all(plain, space, " ");
-  replace_all(plain, "\u2019", "'");
-  return plain + '\n';
-}
-
 // Takes one cell off the front of `text`, up to its separator or line break. Only a quote at the
 // start of a cell has a meaning.
 std::string take_cell(std::string_view& text, char separator, int& line) {
@@ -105,8 +92,20 @@ std::optional<double> read_real(std::string_view number, char mark) {
 
 }  // namespace
 
+std::string plain_text(std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) {
+    throw UsageError("it is UTF-16 or a workbook: save it as UTF-8 text, such as \"CSV UTF-8\"");
+  }
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::string plain(text);
+  for (const char* ending : {"\r\n", "\r"}) replace_all(plain, ending, "\n");
+  for (const char* space : {"\u00a0", "\u202f"}) replace_all(plain, space, " ");
+  replace_all(plain, "\u2019", "'");
+  return plain + '\n';
+}
+
 std::vector<CsvRow> split_csv(std::string_view text, char separator) {
-  const std::string plain = normalised(text);
+  const std::string plain = plain_text(text);
   std::vector<CsvRow> rows;
   int line = 1;
   for (std::string_view left = plain; !left.empty(); ++line) {

@@ -10,6 +10,10 @@
 
 namespace assay {
 
+// With "\n" after every line, one kind of space, one apostrophe and no byte order mark. Throws
+// UsageError for UTF-16 or a workbook.
+std::string plain_text(std::string_view text);
+
 struct CsvRow {
   int line;                        // Where it starts, counted from 1.
   std::vector<std::string> cells;  // Trimmed, and without the empty ones at the end.

@@ -97,6 +97,16 @@ double parse_seconds(std::string_view text) {
   return *seconds;
 }
 
+double parse_percentage(std::string_view text) {
+  if (text == "0%") return 0;
+  const auto share = parse_scaled(text, std::to_array<Prefix>({{"%", 0.01}}));
+  if (!share || *share >= 1) {
+    throw UsageError(
+        fmt::format("'{}' is not a percentage below 100: write it like 5% or 2.5%", text));
+  }
+  return *share;
+}
+
 std::string format_number(double value) {
   const double size = std::abs(value);
   if (size < 1 || size >= 1e18) return fmt::format("{:.3g}", value);

@@ -13,6 +13,9 @@ Bytes parse_size(std::string_view text);
 // "90s", "1.5m", "250ms", "1h"; a bare number is seconds. Throws UsageError.
 double parse_seconds(std::string_view text);
 
+// "5%" is 0.05; a bare number could mean either, and is refused. Throws UsageError.
+double parse_percentage(std::string_view text);
+
 // Three significant digits, more before the point, with thousands separated: "0.512", "3,352".
 std::string format_number(double value);
 

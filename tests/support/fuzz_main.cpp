@@ -1,10 +1,13 @@
-// Built by scripts/fuzz: the cubin reader's target, or with FUZZ_LISTING the listing reader's.
+// Built by scripts/fuzz: the cubin reader's target, with FUZZ_LISTING the listing reader's, or with
+// FUZZ_IMPORT the importers'.
 #include "support/fuzz_targets.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
 #ifdef FUZZ_LISTING
   static const assay::sass::Cubin cubin = assay::sass::load_cubin(FUZZ_LISTING);
   assay::sass::try_listing(cubin, {data, size});
+#elif defined(FUZZ_IMPORT)
+  assay::try_import({data, size});
 #else
   assay::sass::try_cubin({data, size});
 #endif

@@ -1,13 +1,32 @@
-// What must hold for any input to the cubin and listing readers. libFuzzer (scripts/fuzz) and the
-// seeded tests share these. Each gives whether the input was accepted, and throws
+// What must hold for any input to the cubin, listing and log readers. libFuzzer (scripts/fuzz) and
+// the seeded tests share these. Each gives whether the input was accepted, and throws
 // std::logic_error if a promise was broken.
 #pragma once
 
 #include <optional>
 #include <stdexcept>
 
+#include "import/import.hpp"
 #include "result/errors.hpp"
+#include "result/json.hpp"
 #include "sass/listing.hpp"
+
+namespace assay {
+
+inline bool try_import(std::string_view log) {
+  std::string saved;
+  try {
+    saved = to_json(import_log(log, {}));
+  } catch (const UsageError&) {
+    return false;
+  }
+  if (to_json(result_from_json(saved)) != saved) {
+    throw std::logic_error("an imported result does not open as it was saved");
+  }
+  return true;
+}
+
+}  // namespace assay
 
 namespace assay::sass {
 

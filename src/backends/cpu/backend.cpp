@@ -33,6 +33,8 @@ DeviceInfo describe(const Topology& topology) {
   if (topology.architecture().starts_with("arm:")) {
     properties["untried"] = "assay's Arm kernels have run only under emulation";
   }
+  if (const auto guest = Sensors(kSystemRoot, {}).in_virtual_machine())
+    properties["virtual"] = *guest;
   for (const int level : {1, 2, 3}) {
     const Bytes size = topology.cache(level, 1);
     if (size > 0) properties[fmt::format("l{}_size", level)] = size;

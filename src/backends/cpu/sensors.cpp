@@ -36,6 +36,13 @@ std::vector<std::int64_t> Sensors::read_each(const char* file) const {
   return values;
 }
 
+std::optional<bool> Sensors::in_virtual_machine() const {
+  for (const Words& line : read_table(root_ + "/proc/cpuinfo")) {
+    if (!line.empty() && line[0] == "flags") return std::ranges::count(line, "hypervisor") > 0;
+  }
+  return std::nullopt;
+}
+
 CpuTicks Sensors::ticks() const {
   // Lines are "cpuN user nice system idle iowait irq softirq steal", then parts of those.
   constexpr std::size_t kIdle = 4, kIoWait = 5, kSteal = 8;

@@ -28,6 +28,7 @@ class Sensors {
   std::optional<double> clock_hz() const;
   std::optional<double> max_clock_hz() const;
   std::optional<bool> clocks_locked() const;
+  std::optional<bool> in_virtual_machine() const;  // Only x86 tells.
   std::string governor() const;
   std::optional<std::int64_t> times_overheated() const;
 

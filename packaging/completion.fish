@@ -1,0 +1,1 @@
+complete -c assay -a '(assay --complete (commandline -cp))'

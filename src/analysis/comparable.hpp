@@ -1,0 +1,52 @@
+// Which finding of one result answers which of another, and when the two still may not be compared.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "result/result.hpp"
+
+namespace assay {
+
+struct Figure {
+  const Finding* finding;
+  const Record* record;
+  const DeviceInfo* device;
+};
+
+// One device's findings, without what its driver reports.
+class Figures {
+ public:
+  Figures(const DeviceInfo& device, const std::vector<const Record*>& records);
+
+  const DeviceInfo& device() const { return *device_; }
+  const std::vector<Figure>& all() const { return all_; }
+
+  // The one with the same id and `where`. A published figure names less than assay does, so it
+  // takes the largest size that agrees with it.
+  const Figure* partner(const Finding& other) const;
+
+  bool has(const std::string& id) const { return by_id_.contains(id); }
+
+  // Its `where`, or for a headline that of the finding which it repeats.
+  Attributes origin(const Finding& finding) const;
+
+ private:
+  const DeviceInfo* device_;
+  std::vector<Figure> all_;
+  std::map<std::string, std::map<Attributes, std::size_t>> by_id_;
+};
+
+std::map<std::string, Figures> figures_by_device(const Result& result);
+
+// Imported or published.
+bool is_foreign(const Figure& figure);
+bool same_tool(const Figure& a, const Figure& b);
+
+// Each of these is empty where there is no such reason.
+std::string why_not_comparable(const Figures& all_a, const Figure& a, const Figures& all_b,
+                               const Figure& b);
+std::string why_no_partner(const Finding& a, const Figures& all_b);
+
+}  // namespace assay

@@ -1,0 +1,63 @@
+#include "import/import.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "report/datasheet.hpp"
+#include "result/anonymize.hpp"
+#include "result/files.hpp"
+#include "result/spreadsheet.hpp"
+#include "runner/provenance.hpp"
+#include "runner/run.hpp"
+
+namespace assay {
+namespace {
+
+struct ImportArguments {
+  std::string file;
+  std::string out;
+  ImportHints hints;
+  Format format = Format::kText;
+  bool anonymous = false;
+};
+
+int import_file(const ImportArguments& arguments, const Invocation& invocation) {
+  refuse_overwriting(arguments.file, arguments.out);
+  const std::string text = read_file(arguments.file);
+  std::vector<Result> results;
+  Result& result = results.emplace_back(located(fmt::format("cannot import '{}'", arguments.file),
+                                                [&] { return import_log(text, arguments.hints); }));
+  result.tool = tool_identity();
+  result.command = invocation.words;
+  if (arguments.anonymous) anonymize(results);
+  if (!arguments.out.empty()) replace_file(arguments.out, to_json(result));
+  print(render(results, arguments.format, true));
+  if (!arguments.out.empty()) say("Saved " + arguments.out);
+  for (const Record& record : result.records) {
+    if (record.status == Status::kOk) continue;
+    say(fmt::format("assay: '{}' is of no sound run: {}", arguments.file, record.reason));
+    return record.wrong_answer ? kVerdict : kIncomplete;
+  }
+  return kFine;
+}
+
+}  // namespace
+
+Command import_command(const Invocation& invocation) {
+  const auto given = std::make_shared<ImportArguments>();
+  return {
+      "import",
+      "Make a result of the output of nccl-tests, nvbandwidth or BabelStream",
+      {required({"file", &given->file, "FILE", "The other tool's output"}),
+       {"--out", &given->out, "FILE", "Where to save the result; without it, it is only shown"},
+       {"--op", &given->hints.operation, "OP",
+        "The operation of an nccl-tests log that names none"},
+       {"--ranks", Whole{&given->hints.ranks, 1, 1'000'000}, "N", "Its ranks, if it lists none"},
+       {"--host", &given->hints.host, "NAME", "The machine that it ran on"},
+       {"--model", &given->hints.device_name, "NAME", "The device that it ran on"},
+       format_option(given->format),
+       anonymize_option(given->anonymous)},
+      [given, &invocation] { return import_file(*given, invocation); }};
+}
+
+}  // namespace assay

@@ -1,0 +1,104 @@
+#include "result/anonymize.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <utility>
+
+#include "result/text.hpp"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kRemoved = "(removed)";
+
+bool in_name(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return std::isalnum(byte) != 0 || byte >= 0x80 || c == '-' || c == '_' || c == '.';
+}
+
+class Aliases {
+ public:
+  std::string host(const std::string& name) {
+    if (name.empty() || name.starts_with("ref:")) return name;
+    const auto [found, added] =
+        aliases_.try_emplace(lower_case(name), fmt::format("host-{}", hosts_ + 1));
+    hosts_ += added ? 1 : 0;
+    aliases_.try_emplace(lower_case(name.substr(0, name.find('.'))), found->second);
+    return found->second;
+  }
+
+  void remove(const std::string& secret) {
+    if (!secret.empty()) aliases_[lower_case(secret)] = kRemoved;
+  }
+
+  // Whole words only: a host called "gpu" is not in "gpus".
+  void apply(std::string& text) const {
+    std::string out;
+    for (auto at = text.begin(); at != text.end();) {
+      auto end = std::find_if_not(at, text.end(), in_name);
+      while (end != at && end[-1] == '.') --end;
+      if (end == at) ++end;
+      const std::string_view word(at, end);
+      const auto alias = aliases_.find(lower_case(word));
+      out += alias == aliases_.end() ? word : alias->second;
+      at = end;
+    }
+    text = std::move(out);
+  }
+
+ private:
+  std::map<std::string, std::string> aliases_;
+  int hosts_ = 0;
+};
+
+// Between devices, a peer is no host.
+void rename_peers(Record& record, Aliases& aliases) {
+  const auto rename = [&](Attributes& where) {
+    if (where.contains("peer") && !where.contains("from"))
+      where["peer"] = aliases.host(text_at(where, "peer"));
+  };
+  for (Series& series : record.series) rename(series.where);
+  for (Finding& finding : record.findings) rename(finding.where);
+}
+
+void clean_text(Record& record, const Aliases& aliases) {
+  aliases.apply(record.reason);
+  for (std::string& text : record.notices) aliases.apply(text);
+  for (std::string& text : record.warnings) aliases.apply(text);
+  for (Finding& finding : record.findings) aliases.apply(finding.reason);
+  for (auto& [key, value] : record.params) {
+    const bool path = key.ends_with("_file") || key.ends_with("_csv");
+    if (path && !text_at(record.params, key).empty()) value = std::string(kRemoved);
+  }
+}
+
+}  // namespace
+
+void anonymize(std::span<Result> results) {
+  Aliases aliases;
+  for (Result& result : results) {
+    Attributes host{{"name", aliases.host(text_at(result.host, "name"))}};
+    for (const char* key : {"os", "machine"}) host.insert(result.host.extract(key));
+    result.host = std::move(host);
+    result.command.clear();  // Its file names often hold the host's; `params` says what was run.
+    for (DeviceInfo& device : result.devices) {
+      aliases.remove(std::exchange(device.uuid, ""));
+      std::erase_if(device.properties, [&](const auto& property) {
+        const bool secret = property.first.ends_with("serial") || property.first.ends_with("uuid");
+        if (secret) aliases.remove(to_text(property.second));
+        return secret;
+      });
+    }
+  }
+  for (Result& result : results) {
+    for (Record& record : result.records) rename_peers(record, aliases);
+  }
+  for (Result& result : results) {
+    for (Record& record : result.records) clean_text(record, aliases);
+  }
+}
+
+}  // namespace assay
