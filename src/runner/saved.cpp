@@ -8,6 +8,7 @@
 #include <future>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "result/errors.hpp"
 #include "result/files.hpp"
@@ -84,19 +85,23 @@ Outcome find_saved(const std::vector<std::string>& paths) {
 Loaded load_saved(const Outcome& saved, const std::vector<std::string>& reports) {
   const std::vector<fs::path>& files = saved.files;
   const std::size_t readers = std::clamp(std::thread::hardware_concurrency(), 1U, kMostReaders);
+  // A result lies scattered among the holes that parsing left in its reader's heap, and thousands
+  // of those would slow every allocation there. So this thread keeps a copy, and the next reader
+  // frees the original: freed here, its pieces would be used again for the next copy.
   std::vector<std::future<Result>> reading;
+  Result original;
   Loaded loaded{.gaps = saved.gaps};
   for (std::size_t i = 0; i < files.size(); ++i) {
     while (reading.size() < std::min(i + readers + 1, files.size())) {
-      reading.push_back(std::async(std::launch::async, [&file = files[reading.size()]] {
+      // NOLINTNEXTLINE(performance-unnecessary-value-param)
+      const auto read = [&file = files[reading.size()]](Result /*spent*/) {
         return load_result(file, Samples::kLeaveOut);
-      }));
+      };
+      reading.push_back(std::async(std::launch::async, read, std::exchange(original, {})));
     }
     try {
-      // A copy: the original lies scattered among the holes that parsing left in the reader's heap,
-      // and thousands of those would slow every later allocation there.
-      const Result result = reading[i].get();
-      loaded.results.push_back(result);
+      original = reading[i].get();
+      loaded.results.push_back(original);
       loaded.files.push_back(files[i]);
     } catch (const UsageError& error) {
       const auto is_this = [&](const std::string& report) {
