@@ -5,6 +5,25 @@
 
 namespace assay {
 
+std::set<std::string> slow_ends(const std::vector<JudgedLink>& links) {
+  std::set<std::string_view> blamed;
+  for (const bool first_round : {true, false}) {
+    std::map<std::string_view, std::pair<int, int>> slow_of_all;
+    for (const JudgedLink& link : links) {
+      if (blamed.contains(link.one) || blamed.contains(link.other)) continue;
+      for (const std::string_view end : {link.one, link.other}) {
+        slow_of_all[end].first += link.slow ? 1 : 0;
+        ++slow_of_all[end].second;
+      }
+    }
+    for (const auto& [end, counts] : slow_of_all) {
+      const auto [slow, all] = counts;
+      if (slow >= 2 && (first_round ? slow == all : 2 * slow > all)) blamed.insert(end);
+    }
+  }
+  return {blamed.begin(), blamed.end()};
+}
+
 SlowParts find_slow_parts(const std::vector<NodeLink>& links) {
   SlowParts parts;
   if (links.size() < 3) return parts;
@@ -12,19 +31,10 @@ SlowParts find_slow_parts(const std::vector<NodeLink>& links) {
   std::ranges::transform(links, rates.begin(), &NodeLink::bandwidth);
   std::ranges::sort(rates);
   parts.typical = rates[rates.size() * 3 / 4];
-  for (const double share : {1.0, 0.51}) {
-    std::map<std::string, std::pair<int, int>> slow_of_all;
-    for (const NodeLink& link : links) {
-      if (parts.explains(link)) continue;
-      for (const std::string& end : {link.node, link.peer}) {
-        slow_of_all[end].first += parts.slow(link) ? 1 : 0;
-        ++slow_of_all[end].second;
-      }
-    }
-    for (const auto& [node, counts] : slow_of_all) {
-      if (counts.first >= std::max(2.0, share * counts.second)) parts.nodes.insert(node);
-    }
-  }
+  std::vector<JudgedLink> judged;
+  judged.reserve(links.size());
+  for (const NodeLink& link : links) judged.push_back({link.node, link.peer, parts.slow(link)});
+  parts.nodes = slow_ends(judged);
   return parts;
 }
 

@@ -4,9 +4,19 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace assay {
+
+struct JudgedLink {
+  std::string_view one;
+  std::string_view other;
+  bool slow;
+};
+
+// The ends whose links are all slow; then, leaving those out, the ends of which most are.
+std::set<std::string> slow_ends(const std::vector<JudgedLink>& links);
 
 struct NodeLink {
   std::string node;
@@ -23,8 +33,7 @@ struct SlowParts {
   // with fewer than three links.
   std::optional<double> typical;
 
-  // Those whose links are all slow; and, leaving those out, those of which most are.
-  std::set<std::string> nodes;
+  std::set<std::string> nodes;  // From `slow_ends`.
 
   bool slow(const NodeLink& link) const {
     return typical && link.bandwidth < kSlowLinkShare * *typical;

@@ -10,6 +10,7 @@
 #include "analysis/direction.hpp"
 #include "analysis/fleet/nodes.hpp"
 #include "analysis/fleet/rules.hpp"
+#include "analysis/slow_links.hpp"
 #include "analysis/statistics.hpp"
 
 namespace assay::fleet {
@@ -87,32 +88,15 @@ std::vector<double> values_of(const Links& links) {
   return values;
 }
 
-// The ends whose links are all slow; then, without those, the ends of which most are.
-std::set<std::string> slow_ends(const Links& links) {
-  std::set<std::string> blamed;
-  for (const bool first_round : {true, false}) {
-    std::map<std::string_view, std::pair<int, int>> slow_of_all;
-    for (const auto& [ends, link] : links) {
-      if (blamed.contains(ends.first) || blamed.contains(ends.second)) continue;
-      for (const std::string* end : {&ends.first, &ends.second}) {
-        auto& [slow, all] = slow_of_all[*end];
-        slow += link.basis != nullptr ? 1 : 0;
-        ++all;
-      }
-    }
-    for (const auto& [end, counts] : slow_of_all) {
-      const auto [slow, all] = counts;
-      if (slow >= 2 && (first_round ? slow == all : 2 * slow > all)) blamed.emplace(end);
-    }
-  }
-  return blamed;
-}
-
 Fault fault_of(const Link& link, const std::string& to) {
   const Finding& finding = *link.figure.finding;
   // Cards of one node need not all be linked alike.
   const bool doubtful = link.basis == std::string_view("node");
-  return {doubtful ? kPass : kFail,
+  // A busy host or a longer route raises a latency as much as a fault does: only a contract fails
+  // it.
+  const bool warning =
+      doubtful || (lower_is_better(link) && link.basis == std::string_view("fleet"));
+  return {warning ? kPass : kFail,
           finding.id,
           doubtful ? "fleet" : link.basis,
           "",
@@ -132,7 +116,10 @@ Fault fault_of(const Link& link, const std::string& to) {
 // link. `peer` is that of the link, which for a slow end is its best.
 template <class Tell>
 void blame(const Links& links, const char* path_cause, Tell tell) {
-  const std::set<std::string> blamed = slow_ends(links);
+  std::vector<JudgedLink> judged;
+  for (const auto& [ends, link] : links)
+    judged.push_back({ends.first, ends.second, link.basis != nullptr});
+  const std::set<std::string> blamed = slow_ends(judged);
   std::map<std::string, std::vector<std::pair<const std::string*, const Link*>>> of_blamed;
   for (const auto& [ends, link] : links) {
     if (link.basis == nullptr) continue;
