@@ -94,7 +94,7 @@ std::optional<double> read_real(std::string_view number, char mark) {
 
 std::string plain_text(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
-    throw UsageError("it is UTF-16 or a workbook: save it as UTF-8 text, such as \"CSV UTF-8\"");
+    throw UsageError("it is UTF-16 or a workbook: save it as \"CSV UTF-8\" or as UTF-8 text");
   }
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string plain(text);

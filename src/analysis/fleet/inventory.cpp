@@ -59,9 +59,9 @@ Fault count_fault(const Node& node, const std::string& basis, const std::string&
 }
 
 void judge_bus(Node& node) {
+  if (node.whole == nullptr) return;
   const double found = count_accelerators(node);
-  const auto on_bus =
-      node.whole != nullptr ? number_at(node.whole->host, "bus_gpus") : std::nullopt;
+  const auto on_bus = number_at(node.whole->host, "bus_gpus");
   if (!(on_bus > found)) return;
   Fault fault = count_fault(node, "bus", "GPUs tested", found, *on_bus);
   fault.basis = "health";
@@ -83,6 +83,7 @@ void judge_by_contract(Node& node, const Contract& contract) {
     }
   }
   std::vector<std::string> models;
+  models.reserve(contract.devices.size());
   for (const ContractDevice& terms : contract.devices) models.push_back(terms.model);
   for (const Card& card : node.cards) {
     // Another tool's log may not say what it ran on.
