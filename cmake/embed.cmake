@@ -21,6 +21,8 @@ function(add_embedded_library)
   get_property(paths GLOBAL PROPERTY ASSAY_EMBEDDED_PATHS)
   foreach(name path IN ZIP_LISTS names paths)
     string(MAKE_C_IDENTIFIER "embedded_${name}" symbol)
+    # On AArch64, local labels would all share one entry of the global offset table.
+    string(APPEND assembly ".globl ${symbol}, ${symbol}_end\n")
     string(APPEND assembly "${symbol}: .incbin \"${path}\"\n${symbol}_end:\n")
     string(APPEND symbols "extern \"C\" const char ${symbol}[], ${symbol}_end[];\n")
     string(APPEND entries "  if (name == \"${name}\") return {${symbol}, ${symbol}_end};\n")

@@ -89,5 +89,5 @@ run_suite() {
   local folder=$root/$1
   shift
   ctest --test-dir "$folder" -j 2 --output-on-failure --no-tests=error
-  ASSAY_BUILD=$folder pytest -q "$root/tests" "$@"
+  ASSAY_BUILD=$folder pytest -q "$root/tests" -n 2 --dist loadfile "$@"
 }

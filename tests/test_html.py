@@ -2,8 +2,8 @@
 
 import copy
 import json
-import random
 import os
+import random
 import re
 
 import pytest

@@ -156,6 +156,14 @@ def test_other_peoples_logs(assay, name, expected):
     assert {key: found[key] for key in expected} == pytest.approx(expected, rel=1e-4)
 
 
+def test_babelstreams_text_and_csv_agree_though_their_units_differ(assay):
+    text, table = (load(assay, LOGS / f"babelstream.{form}") for form in ("txt", "csv"))
+    assert values(text)["memory.dram.copy"] == pytest.approx(3023098.405e6)
+    assert values(table) == pytest.approx(values(text), rel=0.001)
+    assert text["devices"] == table["devices"]
+    assert text["devices"][0]["name"] == "NVIDIA H100 80GB HBM3"
+
+
 BABEL = """\
 function,num_times,n_elements,sizeof,max_mibytes_per_sec,min_runtime,max_runtime,avg_runtime
 Copy,100,33554432,8,1000.5,0.00124,0.00128,0.00125

@@ -101,7 +101,7 @@ def test_conda_supplies_everything_to_a_user_who_is_not_root(bare):
     shutil.copy(conda, bare / "usr/bin")
     clone(bare / "home/assay")
     inside(bare, "chown -R 65534 /home")
-    user = f"cd /home/assay; {NOBODY} env HOME=/home SSL_CERT_FILE=/ca.crt micromamba"
+    user = f"cd /home/assay; {NOBODY} env HOME=/home CONDA_SSL_VERIFY=/ca.crt MAMBA_SSL_VERIFY=/ca.crt micromamba"
     inside(bare, f"{user} create -q -y -p /home/env -f environment.yml")
     assert_measured(inside(bare, f"{user} run -p /home/env ./run {BRIEF}"))
 

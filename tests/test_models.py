@@ -24,8 +24,7 @@ def ask(assay, *words):
 
 
 def recorded(*probes):
-    if missing := set(probes) - {record["probe"] for record in H100["records"]}:
-        pytest.skip(f"ref:h100 has no {sorted(missing)}: record it again")
+    assert set(probes) <= {record["probe"] for record in H100["records"]}
 
 
 @pytest.mark.parametrize(

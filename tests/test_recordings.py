@@ -88,8 +88,16 @@ def test_sizes_owe_nothing_to_what_the_driver_reports(assay):
     assert found["compute.fp32.peak"]["limit"] is None
 
 
+def test_two_runs_of_one_card_raise_no_alarm(assay):
+    pair = RECORDINGS["h100"], RECORDINGS["h100-standard"]
+    for a, b in (pair, pair[::-1]):
+        done = assay("compare", a, b, "--fail-on-regression", "0%", "--format", "json")
+        verdicts = [row["verdict"] for row in json.loads(done.stdout)["findings"]]
+        assert verdicts.count("same") > 0.98 * len(verdicts) > 500
+
+
 def test_the_readme_shows_the_recorded_h100_on_one_screen(assay):
-    sheet = assay("report", "ref:h100").stdout
+    sheet = assay("report", RECORDINGS["h100-standard"]).stdout
     assert f"```text\n{sheet}```" in (ROOT / "README.md").read_text()
     assert len(sheet.splitlines()) <= 50
     assert max(map(len, sheet.splitlines())) <= 100
@@ -97,5 +105,6 @@ def test_the_readme_shows_the_recorded_h100_on_one_screen(assay):
 
 def test_the_docs_links_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        prose = re.sub(r"(?s)```.*?```", "", page.read_text())
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
             assert (page.parent / target).exists(), (page.name, target)

@@ -12,7 +12,7 @@ constexpr double kEstimatedClockError = 0.03;
 
 Finding median_finding(std::string id, std::string unit, const std::vector<double>& samples) {
   Finding finding{.id = std::move(id), .value = median(samples), .unit = std::move(unit)};
-  if (!finding.value) finding.reason = "no sample took a measurable time";
+  if (!finding.value) finding.reason = "inconclusive: no sample took a measurable time";
   if (const auto interval = median_interval(samples)) {
     finding.low = interval->low;
     finding.high = interval->high;

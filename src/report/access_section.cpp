@@ -30,18 +30,12 @@ constexpr auto kSharings = std::to_array<std::pair<const char*, const char*>>({
 std::string summary(Sheet& sheet) {
   for (const PatternNames& pattern : kPatterns) sheet.take(pattern.id);
   for (const auto& [name, id] : kSharings) sheet.take(id);
-  const std::string reads = listed(sheet,
-                                   {{"side by side", "memory.access.width"},
-                                    {"one a line", "memory.access.stride"},
-                                    {"at random", "memory.access.gather"}},
-                                   1e9);
-  const std::string adds = listed(sheet,
-                                  {{"each to its own counter", "memory.atomics.private"},
-                                   {"all to one", "memory.atomics.contended"}},
-                                  1e9);
-  return std::string(
-      trim((reads.empty() ? "" : fmt::format("4-byte reads of DRAM, GB/s: {}. ", reads)) +
-           (adds.empty() ? "" : fmt::format("Atomic adds, 10^9 a second: {}.", adds))));
+  const std::string reads = listed(
+      sheet, {{"one a line", "memory.access.stride"}, {"at random", "memory.access.gather"}}, 1e9);
+  const std::string adds = listed(
+      sheet, {{"apart", "memory.atomics.private"}, {"contended", "memory.atomics.contended"}}, 1e9);
+  return std::string(trim((reads.empty() ? "" : fmt::format("4-byte reads, GB/s: {}. ", reads)) +
+                          (adds.empty() ? "" : fmt::format("Atomics, GOP/s: {}.", adds))));
 }
 
 Document detail(Sheet& sheet) {

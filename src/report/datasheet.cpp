@@ -143,7 +143,9 @@ std::string conditions_text(const Records& records, const std::vector<Finding>& 
   std::vector<std::string> throttled;
   throttled.reserve(probes_by_cause.size());
   for (const auto& [cause, probes] : probes_by_cause) {
-    throttled.push_back(fmt::format("{} in {}", cause, fmt::join(probes, ", ")));
+    throttled.push_back(probes.size() > 2
+                            ? fmt::format("{} in {} probes", cause, probes.size())
+                            : fmt::format("{} in {}", cause, fmt::join(probes, ", ")));
   }
   if (!throttled.empty()) return text + fmt::format("Throttling: {}.", fmt::join(throttled, "; "));
   return watched ? text + "No throttling seen." : std::string(trim(text));
@@ -173,8 +175,7 @@ std::string normal_for_model(const DeviceInfo& device, const Records& records) {
   std::erase_if(all, [](const Compared& each) {
     return each.change != Change::kSlower || loss(each) < kBetweenCards;
   });
-  if (all.empty())
-    return fmt::format(" Normal for this model: none of {} figures is behind {}.", count, name);
+  if (all.empty()) return fmt::format(" Normal for this model, by {} figures of {}.", count, name);
   std::ranges::stable_sort(all, std::greater(), loss);
   std::vector<std::string> worst;
   for (std::size_t i = 0; i < std::min(all.size(), kShown); ++i) worst.push_back(describe(all[i]));

@@ -37,13 +37,13 @@ std::string summary(Sheet& sheet) {
     }
   }
   if (const Finding* remote = sheet.take("pipeline.dsmem.latency")) {
-    latencies.push_back("a load from another SM " + whole_cell(remote));
+    latencies.push_back("remote SM " + whole_cell(remote));
   }
   std::vector<std::string> parts;
   if (!latencies.empty())
-    parts.push_back(fmt::format("Instruction latency, cycles: {}.", fmt::join(latencies, ", ")));
+    parts.push_back(fmt::format("Latency, cycles: {}.", fmt::join(latencies, ", ")));
   if (const Finding* banks = sheet.take("pipeline.shared.banks")) {
-    parts.push_back(fmt::format("Shared memory: {} banks of {}.", whole_cell(banks),
+    parts.push_back(fmt::format("Shared: {} banks of {}.", whole_cell(banks),
                                 size_cell(sheet.take("pipeline.shared.bank_width"))));
   }
   return fmt::format("{}", fmt::join(parts, " "));

@@ -58,11 +58,7 @@ std::string summary(Sheet& sheet) {
                                            {"back", "link.d2h.bandwidth"},
                                            {"both ways", "link.both.bandwidth"}},
                                           1e9));
-  add("Kernel launch, us", listed(sheet,
-                                  {{"with the wait", "link.launch.latency"},
-                                   {"queued", "link.launch.queued"},
-                                   {"in a graph", "link.graph.queued"}},
-                                  1e-6));
+  add("Launch, us", listed(sheet, {{"waited for", "link.launch.latency"}}, 1e-6));
   add("Core to core, ns", listed(sheet,
                                  {{"nearest", "link.cores.nearest"},
                                   {"median", "link.cores.latency"},

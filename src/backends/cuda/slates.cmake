@@ -16,6 +16,7 @@ foreach(arch IN LISTS ASSAY_CUDA_ARCHS)
       DEPENDS kernels/slate.cu kernels/slate.hpp kernels/block_clock.cuh kernels/block_clock.hpp
       COMMAND_EXPAND_LISTS VERBATIM)
     list(APPEND cubins ${cubin})
+    string(APPEND assembly ".globl ${name}, ${name}_end\n")
     string(APPEND assembly "${name}: .incbin \"${cubin}\"\n${name}_end:\n")
     string(APPEND names "extern \"C\" const char ${name}[], ${name}_end[];\n")
     string(APPEND entries "{${arch}, {${name}, ${name}_end}},\n")

@@ -119,6 +119,8 @@ Analysis analyse(const Record& record, const DeviceInfo& /*device*/) {
       if (!bytes) continue;
       Finding finding =
           median_finding(fmt::format("link.{}.bandwidth", series.name), "B/s", point.samples);
+      if (ways == 2 && point.samples.empty())
+        finding = inconclusive(finding.id, "B/s", "one direction had ended before the other began");
       if (one_way) set_limit(finding, *one_way * ways);
       finding.where = series.where;
       // A smaller transfer is partly its own latency, and would pass for a slow link.
