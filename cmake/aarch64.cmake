@@ -1,8 +1,7 @@
-# A toolchain file for Arm hosts. $ASSAY_SYSROOT holds Debian's arm64 libraries and headers.
+# A toolchain file for Arm hosts. CMAKE_SYSROOT holds Debian's arm64 libraries and headers.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
-set(CMAKE_SYSROOT $ENV{ASSAY_SYSROOT})
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L ${CMAKE_SYSROOT})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)

@@ -1,7 +1,6 @@
 """Each way to get assay, from outside the checkout. They need root, and the package mirrors."""
 
 import json
-import os
 import shutil
 import ssl
 import subprocess
@@ -101,7 +100,7 @@ def test_conda_supplies_everything_to_a_user_who_is_not_root(bare):
     shutil.copy(conda, bare / "usr/bin")
     clone(bare / "home/assay")
     inside(bare, "chown -R 65534 /home")
-    user = f"cd /home/assay; {NOBODY} env HOME=/home CONDA_SSL_VERIFY=/ca.crt MAMBA_SSL_VERIFY=/ca.crt micromamba"
+    user = f"cd /home/assay; {NOBODY} env HOME=/home MAMBA_SSL_VERIFY=/ca.crt micromamba"
     inside(bare, f"{user} create -q -y -p /home/env -f environment.yml")
     assert_measured(inside(bare, f"{user} run -p /home/env ./run {BRIEF}"))
 
@@ -119,10 +118,10 @@ def test_an_arm_build_measures_under_emulation(tmp_path):
     build = ROOT / "build" / "aarch64"
     shell(
         'cmake --fresh -S "$1" -B "$2" -G Ninja --toolchain "$1/cmake/aarch64.cmake" '
-        '-DASSAY_WERROR=ON; ninja -C "$2" -j "$(nproc)"',
+        '-DCMAKE_SYSROOT="$3" -DASSAY_WERROR=ON; ninja -C "$2" -j "$(nproc)"',
         ROOT,
         build,
-        env=os.environ | {"ASSAY_SYSROOT": str(sysroot)},
+        sysroot,
     )
     emulated = f'qemu-aarch64 -L "$1" "$2" {BRIEF}'
     printed = shell(emulated, sysroot, build / "assay")
