@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import subprocess
 
 import pytest
 
@@ -217,7 +218,12 @@ def test_anonymize_leaves_no_name_and_every_figure(assay):
     ]
 
 
+@pytest.mark.skipif(not os.path.exists("/usr/share/i18n/locales"), reason="no locales package")
 def test_output_is_the_same_in_every_locale(assay):
-    german = os.environ | {"LC_ALL": "de_DE.UTF-8", "LANG": "de_DE.UTF-8"}
+    subprocess.run(
+        ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", assay.folder / "de"], check=True
+    )
+    german = os.environ | {"LC_ALL": "de", "LOCPATH": str(assay.folder)}
+    assert subprocess.check_output(["locale", "decimal_point"], env=german) == b",\n"
     for words in (("compare", "ref:a100", "ref:a800"), ("report", "ref:a100", "--format", "csv")):
         assert assay(*words, env=german).stdout == assay(*words).stdout

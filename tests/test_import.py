@@ -164,6 +164,14 @@ def test_babelstreams_text_and_csv_agree_though_their_units_differ(assay):
     assert text["devices"][0]["name"] == "NVIDIA H100 80GB HBM3"
 
 
+@pytest.mark.parametrize(("copy", "warns"), [("3023098", False), ("2023098", True)])
+def test_check_holds_an_imported_log_to_the_models_reference(assay, copy, warns):
+    load(assay, (LOGS / "babelstream.txt").read_text().replace("3023098", copy))
+    [node] = json.loads(assay("check", "out.json", "--format", "json").stdout)["nodes"]
+    assert ("reference" in [fault["basis"] for fault in node["faults"]]) == warns
+    assert "assay import" in assay("report", LOGS / "babelstream.txt", status=2).stderr
+
+
 BABEL = """\
 function,num_times,n_elements,sizeof,max_mibytes_per_sec,min_runtime,max_runtime,avg_runtime
 Copy,100,33554432,8,1000.5,0.00124,0.00128,0.00125
@@ -189,6 +197,7 @@ def test_babelstreams_csv_in_its_own_unit_however_it_was_saved(assay, text):
         (NCCL_HEAD, "no figure"),
         (NCCL + BABEL, "several tools"),
         (BABEL + BABEL, "several runs"),
+        (BABEL.replace("Copy", "Kopie"), "line 2: BabelStream has no kernel"),
         (BABEL[:-20], "line 2: the row is cut short"),
         ('{"nvbandwidth": {"testcases": [', "cut short"),
         ('{"nvbandwidth": {"testcases": [3]}}', "not nvbandwidth's JSON"),

@@ -31,7 +31,10 @@ double bytes_in(std::string_view unit) {
 }
 
 void add_rate(Record& record, std::string_view kernel, double rate) {
-  const std::string id = "memory.dram." + kKernels.find(kernel)->second;
+  const auto known = kKernels.find(kernel);
+  if (known == kKernels.end())
+    throw UsageError(fmt::format("BabelStream has no kernel '{}'", kernel));
+  const std::string id = "memory.dram." + known->second;
   if (find_finding(record.findings, id) != nullptr) {
     throw UsageError("it holds several runs: import each from a file of its own");
   }
@@ -81,7 +84,8 @@ void read_csv(std::string_view text, char separator, Record& record) {
     for (const std::string& cell : row.cells) style.learn_from(cell);
   }
   for (const CsvRow& row : rows) {
-    if (row.cells.size() <= function || !kKernels.contains(row.cells[function])) continue;
+    if (row.cells.size() <= function || row.cells == header || is_remark(row)) continue;
+    if (row.cells.size() < header.size() && !kKernels.contains(row.cells[function])) continue;
     located(fmt::format("line {}", row.line + lines_above), [&] {
       if (row.cells.size() <=
           std::max({rate, column("avg_runtime"), column("n_elements"), column("sizeof")})) {

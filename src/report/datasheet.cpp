@@ -175,7 +175,9 @@ std::string normal_for_model(const DeviceInfo& device, const Records& records) {
   std::erase_if(all, [](const Compared& each) {
     return each.change != Change::kSlower || loss(each) < kBetweenCards;
   });
-  if (all.empty()) return fmt::format(" Normal for this model, by {} figures of {}.", count, name);
+  if (all.empty())
+    return fmt::format(" Normal for this model, by {} figure{} of {}.", count,
+                       count == 1 ? "" : "s", name);
   std::ranges::stable_sort(all, std::greater(), loss);
   std::vector<std::string> worst;
   for (std::size_t i = 0; i < std::min(all.size(), kShown); ++i) worst.push_back(describe(all[i]));

@@ -65,7 +65,10 @@ Result load_result(const fs::path& path, Samples samples) {
     }
     return result;
   } catch (const UsageError& error) {
-    fail("read", path, error.what());
+    const bool foreign = text.find("\"devices\"") == std::string::npos;
+    fail("read", path,
+         fmt::format("{}{}", error.what(),
+                     foreign ? ". For another tool's output, see 'assay import'" : ""));
   }
 }
 

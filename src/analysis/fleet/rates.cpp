@@ -171,14 +171,13 @@ class References {
  public:
   // A link's rate is as much its host's as the card's, and so has none.
   std::optional<double> value(const Card& card, const Finding& finding) {
-    if (card.is_cpu() || finding.source == Source::kImported || finding.id.starts_with("link.") ||
-        finding.id.starts_with("collective.")) {
+    if (card.is_cpu() || finding.id.starts_with("link.") || finding.id.starts_with("collective.")) {
       return std::nullopt;
     }
     const bool slice = flag_at(card.info->properties, "mig") == true;
     const auto [entry, is_new] = by_model_.try_emplace({card.info->name, slice});
     if (const Reference* reference = is_new ? reference_for(*card.info) : nullptr) {
-      for (const Record& record : load_reference(*reference).records) {
+      for (const Record& record : load_reference(*reference, Samples::kLeaveOut).records) {
         for (const Finding& one : record.findings) {
           if (one.where.empty() && !one.above_limit) set_known(entry->second, one.id, one.value);
         }
@@ -220,7 +219,10 @@ void judge_rate(Node& node, const Card& card, const Figure& figure, const Spread
     return;
   }
   if (reference && !agreed) {
-    fails(around("reference", *reference, spread, finding), "a reference card reached", *reference);
+    Spread allowed = spread;
+    if (finding.source == Source::kImported) allowed.tolerance *= 2;  // Other tools read lower.
+    fails(around("reference", *reference, allowed, finding), "a reference card reached",
+          *reference);
   }
 }
 
