@@ -128,6 +128,8 @@ def test_every_nvlink_down_fails(fleet, judge):
         ("thermal", 0.3, "warning"),
         ("thermal", 0.8, "fail"),
         ("power brake", 0.05, "fail"),
+        ("hardware slowdown", 0.01, "warning"),
+        ("hardware slowdown", 0.3, "fail"),
     ],
 )
 def test_throttling_is_judged_by_its_cause(fleet, judge, cause, share, severity):

@@ -14,7 +14,8 @@ constexpr double kWideInterval = 0.15;
 constexpr auto kThrottlingAdvice = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"thermal", "Heat slowed the device down: check its cooling and airflow."},
     {"power brake", "The chassis applied the power brake: check the power supplies."},
-    {"hardware slowdown", "The hardware cut its clock: check cooling and power cables."},
+    {"hardware slowdown",
+     "The hardware cut its clock: if that recurs, check cooling and power cables."},
     {"sync boost", "Other GPUs in a sync-boost group held the clock down: remove the group."},
     {"cpu quota", "A CPU quota paused the run: raise it, or allow fewer CPUs with taskset."},
 });

@@ -55,7 +55,8 @@ int main(int argc, char** argv) {
       toolbox.catalog.begin() + 1,
       {fault("crash", [](const Recorder&) { std::abort(); }), fault("hang", hang),
        fault("slow", dawdle),
-       fault("chatter", [](const Recorder&) { std::puts("chatter"), std::fflush(stdout); }),
+       fault("chatter",
+             [](const Recorder&) { std::puts("chatter"), std::fflush(stdout), usleep(300'000); }),
        fault("error", [](const Recorder&) { throw std::runtime_error("a call failed"); }),
        fault("wrong", [](const Recorder&) { throw WrongAnswer("element 7 is wrong"); }),
        fault("skip", [](const Recorder&) { throw Unavailable("there is no such unit"); })});

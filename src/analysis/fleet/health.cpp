@@ -129,12 +129,15 @@ void judge_throttling(Node& node, const Card& card) {
       Fault fault{.check = "throttling",
                   .basis = "health",
                   .problem = fmt::format("throttled in {}: {}", record->probe, cause)};
+      const Finding* share =
+          find_finding(record->findings, "health.soak.throttled", {{"cause", cause}});
       if (cause == "power brake" || cause == "hardware slowdown") {
         fault.cause = "The hardware cut the clock: check power supplies, cables and cooling.";
+        // NVML also reports a slowdown for a moment when a sound card changes its clock.
+        const bool lasting = share != nullptr && share->value > kSomeHeat;
+        if (cause == "hardware slowdown" && !lasting) fault.verdict = kPass;
       } else if (cause == "thermal") {
         // Where there was a soak, that alone says how much of the time.
-        const Finding* share =
-            find_finding(record->findings, "health.soak.throttled", {{"cause", cause}});
         const bool soaked = card.figure("health.soak.throttled") != nullptr;
         if (share != nullptr ? !(share->value > kSomeHeat) : soaked) continue;
         fault.verdict = share != nullptr && share->value > kMuchHeat ? kFail : kPass;

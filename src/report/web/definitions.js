@@ -20,14 +20,15 @@ function definitionOf(id) {
     meaning: fill(entry.meaning, pretty),
     series: entry.series && new RegExp(`^(${fill(entry.series, String)})$`),
     words: { ...entry.where, ...words },
+    pooled: entry.pooled,
   };
 }
 
 // Those that the definition names, and whose `where` does not contradict the finding. The one that
 // comes nearest its value is first; failing that, the one with the most ranks.
 function seriesBehind(finding) {
-  const { series: name, words } = definitionOf(finding.id);
-  const wanted = { instruction: finding.instruction, ...words, ...finding.where };
+  const { series: name, words, pooled } = definitionOf(finding.id);
+  const wanted = { instruction: finding.instruction, ...words, ...(pooled ? {} : finding.where) };
   const agrees = ([key, value]) => wanted[key] === undefined || wanted[key] === value;
   const named = finding.record.series.filter(
     ({ name: own, where }) =>
