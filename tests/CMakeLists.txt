@@ -49,3 +49,5 @@ target_link_libraries(assay_tests PRIVATE assay_test_support GTest::gtest_main r
 # Property tests draw the same cases every time.
 gtest_discover_tests(assay_tests DISCOVERY_MODE PRE_TEST
                      PROPERTIES ENVIRONMENT RC_PARAMS=seed=1 TIMEOUT 300)
+
+include(sanitized.cmake)
