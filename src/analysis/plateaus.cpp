@@ -49,6 +49,7 @@ std::vector<double> rising_fit(const std::vector<double>& values) {
 // How far the points typically stray from the fit, as a factor.
 double scatter(const std::vector<double>& values, const std::vector<double>& fit) {
   std::vector<double> factors;
+  factors.reserve(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     factors.push_back(std::max(values[i] / fit[i], fit[i] / values[i]));
   }
