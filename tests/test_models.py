@@ -295,7 +295,7 @@ def test_the_census_holds_its_words_in_registers(gpu_code):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="it reads x86 code")
 @pytest.mark.parametrize(("target", "vectors"), [("AVX2", 12), ("AVX3", 16)])
 def test_the_cpus_sweep_keeps_its_chains_in_registers(target, vectors):
-    [built] = BUILD.rglob("sweep_kernels.cpp.o")
+    [built] = (BUILD / "src").rglob("sweep_kernels.cpp.o")
     listing = output("objdump", "-dC", "--no-show-raw-insn", built)
     kernels = re.findall(
         rf"<void \S+N_{target}::[^\n]*iterate_parts[^\n]*:\n(.*?)\n\n", listing, re.S

@@ -18,7 +18,7 @@ double milliseconds(std::int64_t count) { return static_cast<double>(count) * 1e
 }  // namespace
 
 Scalar Parameter::parse(std::string_view text) const {
-  const std::string lower = lower_case(trim(text));
+  std::string lower = lower_case(trim(text));
   const auto refuse = [&] {
     return UsageError(fmt::format("{} cannot be '{}': it takes {}", name, text, valid_values()));
   };

@@ -37,6 +37,7 @@ std::string family_of(const std::string& name) { return name.substr(0, name.find
     if (name.empty() || absence.backend == family_of(name)) message += ": " + absence.reason;
   }
   std::vector<std::string> ids;
+  ids.reserve(all.devices.size());
   for (const Found& found : all.devices) ids.push_back(found.info.id);
   if (!ids.empty()) message += fmt::format(". The devices here are: {}", fmt::join(ids, ", "));
   throw UsageError(message);

@@ -201,6 +201,7 @@ const Kernel& Cubin::kernel(std::string_view name) const {
   const auto found = std::ranges::find(kernels_, name, &Kernel::name);
   if (found != kernels_.end()) return *found;
   std::vector<std::string_view> names;
+  names.reserve(kernels_.size());
   for (const Kernel& kernel : kernels_) names.emplace_back(kernel.name);
   throw UsageError(fmt::format(
       "{}. The choices are: {}",
