@@ -113,7 +113,7 @@ Result nccl_tests(std::string_view text, const ImportHints& hints) {
     for (auto& [bytes, seconds] : by_size) series.points.push_back({bytes, std::move(seconds)});
     record.series.push_back(std::move(series));
   }
-  std::ranges::stable_partition(record.series, [](const Series& series) {
+  std::stable_partition(record.series.begin(), record.series.end(), [](const Series& series) {
     return text_at(series.where, "dtype") == "fp32" && !series.where.contains("reduction") &&
            !series.where.contains("root");
   });
