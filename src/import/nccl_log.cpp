@@ -72,11 +72,11 @@ class Reader {
       if (end == std::string_view::npos || after(line, "concluded")) continue;
       next_.operation = word.substr(0, end).substr(word.rfind('/', end) + 1);
     }
-    if (const auto rank = at("Rank"); rank + 1 < words.end() && at("device") != words.end()) {
+    if (const auto rank = at("Rank"); words.end() - rank > 1 && at("device") != words.end()) {
       const auto index = number(rank[1]);
       if (index >= 0 && index < kMostRanks)
         next_.ranks = std::max(next_.ranks, static_cast<int>(*index) + 1);
-      if (index == 0 && at("on") + 1 < words.end()) {
+      if (index == 0 && words.end() - at("on") > 1) {
         log_.host = at("on")[1];
         log_.device = after(after(line, " device ").value_or(""), "]").value_or("");
       }
