@@ -15,7 +15,7 @@ namespace {
 
 // Long enough for the wide units to power up and the clock to settle.
 constexpr double kWarmSeconds = 10e-3;
-constexpr std::int64_t kWarmLoops = 64;
+constexpr std::int64_t kWarmLoops = 16;
 
 // What one member did in a sample.
 struct Tally {

@@ -39,10 +39,10 @@ double narrow_steps(const NumberFormat& format, double x, double a) {
   return x;
 }
 
-// With |a| from 2^-9 to 2^-8, each step moves even an FP16 value, and a loop scales it by at most
-// e^4 either way.
+// With |a| from 2^-10 to 2^-9, each step moves even an FP16 value, and a loop scales it by at most
+// e^8 either way, which leaves it normal.
 Lane real_lane(const NumberFormat& format, int lane, int index) {
-  const double a = round_to(format, random_significand(kSeedA, lane) / 256);
+  const double a = round_to(format, random_significand(kSeedA, lane) / 512);
   const double start = round_to(format, random_significand(kSeedStart, index));
   const double end = format.bytes == 8   ? fused_steps<double>(start, a)
                      : format.bytes == 4 ? fused_steps<float>(start, a)
@@ -60,10 +60,10 @@ Lane integer_lane(bool fused, int lane, int index) {
   return {.a = a, .b = b, .start = start, .end = x};
 }
 
-// x86 and Arm round a dot product differently. Multiples of 1/64 keep every sum exact in FP32.
+// x86 and Arm round a dot product differently. Multiples of 1/32 keep every sum exact in FP32.
 Lane dot_product_lane(int lane, int index) {
   const auto operand = [](Seed seed, int at) {
-    return std::rint(random_significand(seed, at) * 64) / 64;
+    return std::rint(random_significand(seed, at) * 32) / 32;
   };
   const NumberFormat& bf16 = number_format("bf16");
   const NumberFormat& fp32 = number_format("fp32");

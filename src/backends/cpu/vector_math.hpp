@@ -15,7 +15,8 @@
 
 namespace assay::cpu {
 
-constexpr int kVectorSteps = 1024;
+// Starting afresh costs some tens of cycles, which must be lost in a loop's length.
+constexpr int kVectorSteps = 4096;
 constexpr int kStepsPerTrip = 4;
 constexpr int kVectorTrips = kVectorSteps / kStepsPerTrip;
 
