@@ -68,10 +68,12 @@ TEST(CpuRing, CatchesASkippedNode) {
   EXPECT_THROW(ring.verify(), WrongAnswer);
 }
 
+constexpr Bytes kPart = 70_KiB;
+
 void run_and_verify(StreamOp op, StreamKernel kernel, Bytes array) {
   StreamSlice slice;
-  slice.prepare(op, array);
-  slice.run(kernel, 4);
+  slice.prepare(op, array, kPart);
+  for (Bytes from = 0; from < array; from += kPart) slice.run(kernel, 4, from);
   slice.verify();
 }
 
@@ -123,10 +125,19 @@ TEST(CpuStreaming, TheReferencesCatchMissingWorkAndOneWrongBit) {
 
 TEST(CpuStreaming, AnEarlierRunsOutputDoesNotPass) {
   StreamSlice slice;
-  slice.prepare(kCopy, 8_KiB);
+  slice.prepare(kCopy, 8_KiB, 8_KiB);
   slice.run(stream_kernel(kCopy, {}), 1);
   slice.spoil_output();
   EXPECT_THROW(slice.verify(), WrongAnswer);
+}
+
+TEST(CpuStreaming, APartThatWasLeftOutDoesNotPass) {
+  StreamSlice slice;
+  slice.prepare(kRead, 8_KiB, 4_KiB);
+  slice.run(stream_kernel(kRead, {}), 1);
+  EXPECT_THROW(slice.verify(), WrongAnswer);
+  slice.run(stream_kernel(kRead, {}), 1, 4_KiB);
+  EXPECT_NO_THROW(slice.verify());
 }
 
 TEST(CpuStreaming, ALevelThatTheNearerOneWouldServeGetsNoFootprint) {

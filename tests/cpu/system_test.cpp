@@ -113,6 +113,27 @@ TEST(CpuTeam, TheOthersTakeOverASlowMembersRoundsAndNoneIsLost) {
   }
 }
 
+TEST(CpuTeam, TheOthersTakeOverASlowMembersPartsAndEachIsRunOnce) {
+  const Topology topology = Topology::allowed(std::nullopt);
+  Team team(topology, topology.cores());
+  if (team.size() < 2) GTEST_SKIP() << "it takes two cores";
+  constexpr Bytes kEach = 5_MiB + 3_KiB;
+  const auto slow = std::this_thread::get_id();
+  std::vector<std::atomic<Bytes>> ends(team.size());
+  std::atomic<Bytes> left = kEach * team.size();
+  int by_slow = 0;
+  team.sweep(1, kEach, 1_MiB, [&](int owner, Bytes from, Bytes size) {
+    ends[owner] += from + size;
+    left -= size;
+    if (std::this_thread::get_id() != slow) return;
+    ++by_slow;
+    while (left > 0) std::this_thread::yield();
+  });
+  EXPECT_EQ(left, 0);
+  EXPECT_LE(by_slow, 1);
+  for (const auto& sum : ends) EXPECT_EQ(sum, 15_MiB + kEach);
+}
+
 // A folder that stands for the machine's /proc and /sys.
 class CpuSystem : public testing::Test {
  protected:

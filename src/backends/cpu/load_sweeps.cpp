@@ -47,10 +47,12 @@ class CpuLoadSweeps final : public LoadSweeps {
     Team team(topology_, topology_.cores());
     prepare(team, whole_granules(task.array / team.size(), kIterateGranule));
     const auto time = [&](StreamMethod method, int steps) {
-      return team.time(
-          2.0 * steps * team.size() * static_cast<double>(share_) / sizeof(float), [&](int member) {
-            iterate_reals(x(member).data(), y(member).data(), share_, steps, kOrbitAddend, method);
-          });
+      const double work = 2.0 * steps * team.size() * static_cast<double>(share_) / sizeof(float);
+      return team.sweep(work, share_, team.part_of(share_, kIterateGranule),
+                        [&](int owner, Bytes from, Bytes size) {
+                          iterate_reals(&x(owner)[from], &y(owner)[from], size, steps, kOrbitAddend,
+                                        method);
+                        });
     };
     if (!method_) {
       method_ = fastest_in_dram(StreamOp::kCopy,

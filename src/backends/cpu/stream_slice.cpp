@@ -50,9 +50,9 @@ const std::uint64_t* random_array(Buffer& buffer, const Input& input, Bytes size
   return words;
 }
 
-std::uint64_t checksum_of_one_pass(std::int64_t words, int lanes) {
+std::uint64_t checksum_of_one_pass(std::int64_t first, std::int64_t words, int lanes) {
   std::array<std::uint64_t, kMostLanes> folded{};
-  for (std::int64_t index = 0; index < words; ++index) {
+  for (std::int64_t index = first; index < first + words; ++index) {
     folded[index & (lanes - 1)] ^= input_word(kA, index);
   }
   return std::accumulate(folded.begin(), folded.end(), std::uint64_t{0});
@@ -68,11 +68,13 @@ Bytes StreamSlice::held_for(StreamOp op, Bytes array) const {
          std::max(c_.size(), writes_c(op) ? array : 0);
 }
 
-void StreamSlice::prepare(StreamOp op, Bytes array) {
+void StreamSlice::prepare(StreamOp op, Bytes array, Bytes part) {
   op_ = op;
   arrays_ = {.words = array / kWord, .seed = arrays_.seed + 1};
-  checksum_ = 0;
-  all_passes_ = last_passes_ = 0;
+  parts_.clear();
+  for (Bytes from = 0; from < array; from += part) {
+    parts_.push_back({from / kWord, std::min(part, array - from) / kWord});
+  }
   if (reads_a(op)) arrays_.a = random_array(a_, kA, array);
   if (reads_b(op)) arrays_.b = random_array(b_, kB, array);
   if (writes_c(op)) {
@@ -88,14 +90,19 @@ void StreamSlice::spoil_output() {
   }
 }
 
-void StreamSlice::run(StreamKernel kernel, std::int64_t passes) {
-  checksum_ += kernel(arrays_, passes);
-  all_passes_ += passes;
-  last_passes_ = passes;
+void StreamSlice::run(StreamKernel kernel, std::int64_t passes, Bytes from) {
+  Part& part = parts_.at(from / kWord / parts_.front().words);
+  const auto within = [&](auto* array) { return array == nullptr ? array : array + part.first; };
+  part.checksum += kernel(
+      {within(arrays_.a), within(arrays_.b), within(arrays_.c), part.words, arrays_.seed}, passes);
+  part.all_passes += passes;
+  part.last_passes = passes;
 }
 
-std::uint64_t StreamSlice::expected_output(std::int64_t index, int lanes) const {
-  if (op_ == StreamOp::kWrite) return random_word(arrays_.seed, index & (lanes - 1)) + last_passes_;
+std::uint64_t StreamSlice::expected_output(const Part& part, std::int64_t index, int lanes) const {
+  if (op_ == StreamOp::kWrite) {
+    return random_word(arrays_.seed, index & (lanes - 1)) + part.last_passes;
+  }
   if (op_ == StreamOp::kCopy) return arrays_.a[index];
   const double scale = op_ == StreamOp::kTriad ? kTriadScale : 1;
   return std::bit_cast<std::uint64_t>(std::bit_cast<double>(arrays_.a[index]) +
@@ -103,13 +110,21 @@ std::uint64_t StreamSlice::expected_output(std::int64_t index, int lanes) const 
 }
 
 void StreamSlice::verify() const {
+  for (const Part& part : parts_) verify(part);
+}
+
+void StreamSlice::verify(const Part& part) const {
   const int lanes = words_per_vector();
+  if (part.all_passes != parts_.front().all_passes) {
+    throw WrongAnswer(fmt::format("the part at byte {} missed a pass", part.first * kWord));
+  }
   if (op_ == StreamOp::kRead) {
-    if (checksum_ == checksum_of_one_pass(arrays_.words, lanes) * all_passes_) return;
+    const std::uint64_t once = checksum_of_one_pass(part.first, part.words, lanes);
+    if (part.checksum == once * part.all_passes) return;
     throw WrongAnswer("the read kernel's checksum differs from its reference");
   }
-  for (std::int64_t index = 0; index < arrays_.words; ++index) {
-    if (arrays_.c[index] == expected_output(index, lanes)) continue;
+  for (std::int64_t index = part.first; index < part.first + part.words; ++index) {
+    if (arrays_.c[index] == expected_output(part, index, lanes)) continue;
     throw WrongAnswer(
         fmt::format("the {} kernel's output is wrong at byte {}", name_of(op_), index * kWord));
   }

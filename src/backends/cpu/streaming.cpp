@@ -49,22 +49,26 @@ class CpuStreaming final : public Streaming {
     Team team(topology_, topology_.threads_in(task.team));
     const int arrays = arrays_of(task.op) * team.size();
     const Bytes array = whole_granules(task.footprint / arrays, kStreamGranule);
-    prepare(team, task.op, array);
-
     StreamRun run = {.footprint = array * arrays};
     const bool in_dram = task.level == "dram" || run.footprint > topology_.cache_total();
+    const Bytes part = in_dram ? team.part_of(array, kStreamGranule) : array;
+    prepare(team, task.op, array, part);
+
     const TimedPasses time = [&](StreamMethod method, std::int64_t passes) {
       const StreamKernel kernel = stream_kernel(task.op, method);
       const auto work = static_cast<double>(run.footprint * passes);
-      const auto sweep = [&](int member, std::int64_t count) {
+      if (in_dram) {
+        return team.sweep(work, array, part, [&](int owner, Bytes from, Bytes /*size*/) {
+          slices_[owner].run(kernel, 1, from);
+        });
+      }
+      return team.share(work, passes, [&](int member, std::int64_t count) {
         slices_[member].run(kernel, count);
-      };
-      // A member that went over its own slice of DRAM again might find it in a cache.
-      return in_dram ? team.time(work, [&](int member) { sweep(member, passes); })
-                     : team.share(work, passes, sweep);
+      });
     };
     const StreamMethod method = in_dram ? fastest_in_dram(task.op, time) : StreamMethod();
-    const std::int64_t passes = warm_up(method, time);
+    const std::int64_t passes = in_dram ? 1 : warm_up(method, time);
+    time(method, passes);  // Leaves the caches as each sample will.
 
     team.each([&](int member) { slices_[member].spoil_output(); });
     for (int sample = 0; sample < task.samples; ++sample)
@@ -74,7 +78,7 @@ class CpuStreaming final : public Streaming {
   }
 
  private:
-  void prepare(Team& team, StreamOp op, Bytes array) {
+  void prepare(Team& team, StreamOp op, Bytes array, Bytes part) {
     // Idle members' pages are worth more to a member that must grow: in a virtual machine, a page
     // that has never been used is several times slower to fault in.
     if (slices_[0].held_for(op, array) > slices_[0].held()) {
@@ -85,7 +89,7 @@ class CpuStreaming final : public Streaming {
       needed += slices_[member].held_for(op, member < team.size() ? array : 0);
     }
     if (needed > budget_) std::ranges::fill(slices_, StreamSlice());
-    team.each([&](int member) { slices_[member].prepare(op, array); });
+    team.each([&](int member) { slices_[member].prepare(op, array, part); });
 
     Bytes held = 0;
     for (const StreamSlice& slice : slices_) held += slice.held();

@@ -18,6 +18,10 @@ struct alignas(128) Timing {
   double clock_hz = 0;
 };
 
+struct alignas(128) Counter {
+  std::atomic<std::int64_t> value = 0;
+};
+
 // Pausing leaves the core to its other hardware thread, which a hypervisor may pass off as a core.
 template <typename Condition>
 void spin_until(Condition condition) {
@@ -94,14 +98,30 @@ Sample Team::share(double work, std::int64_t rounds, const Rounds& run) {
   constexpr int kSmallestPart = 256;
   const std::int64_t first = size() == 1 ? rounds : std::max<std::int64_t>(rounds / kFirstPart, 1);
   const std::int64_t least = std::max<std::int64_t>(rounds / kSmallestPart, 1);
-  struct alignas(128) {
-    std::atomic<std::int64_t> rounds;
-  } left{(rounds - first) * size()};
+  Counter left{(rounds - first) * size()};
   return time(work, [&](int member) {
     for (std::int64_t batch = first; batch > 0;) {
       run(member, batch);
-      const std::int64_t wanted = std::max(left.rounds / kFirstPart / size(), least);
-      batch = std::min(wanted, left.rounds.fetch_sub(wanted));
+      const std::int64_t wanted = std::max(left.value / kFirstPart / size(), least);
+      batch = std::min(wanted, left.value.fetch_sub(wanted));
+    }
+  });
+}
+
+Bytes Team::part_of(Bytes each, Bytes granule) const {
+  constexpr int kFewestParts = 16;
+  return size() == 1 ? each : whole_granules(std::min(each / kFewestParts, 1_MiB), granule);
+}
+
+Sample Team::sweep(double work, Bytes each, Bytes part, const Part& run) {
+  std::vector<Counter> taken(size());
+  return time(work, [&](int member) {
+    for (int step = 0; step < size(); ++step) {
+      const int owner = (member + step) % size();
+      while (taken[owner].value < each) {
+        const Bytes from = taken[owner].value.fetch_add(part);
+        if (from < each) run(owner, from, std::min(part, each - from));
+      }
     }
   });
 }

@@ -34,6 +34,15 @@ class Team {
   using Rounds = std::function<void(int member, std::int64_t rounds)>;
   Sample share(double work, std::int64_t rounds, const Rounds& run);
 
+  // Times one pass over `each` bytes of every member, `part` bytes at a time. A member that has
+  // done its own parts helps with the others'. That is `share` for DRAM, where a member that went
+  // over its own bytes again might find them in a cache.
+  using Part = std::function<void(int owner, Bytes from, Bytes size)>;
+  Sample sweep(double work, Bytes each, Bytes part, const Part& run);
+
+  // Whole granules: few enough for members to end together, and enough to hide a kernel's start.
+  Bytes part_of(Bytes each, Bytes granule) const;
+
  private:
   void serve(const std::stop_token& stop, int member);
   void attempt(const Job& job, int member);
