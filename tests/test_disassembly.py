@@ -49,11 +49,16 @@ def test_l2_reads_pass_l1_by(gpu_code):
 
 
 @pytest.mark.parametrize(
-    ("name", "opcode"), [("l1_read", "LDG"), ("shared_read", "LDS"), ("shared_write", "STS")]
+    ("name", "opcode"),
+    [("l1_read", "LDG"), ("l1_sweep", "LDG"), ("shared_read", "LDS"), ("shared_write", "STS")],
 )
 def test_sm_streams_keep_their_accesses_in_the_loop(gpu_code, name, opcode):
     accesses = gpu_code.kernel(name).loop(opcode).having(opcode + r".*\.128")
     assert len(accesses) == constants("sm_stream.hpp")["kAccessesPerLoop"]
+
+
+def test_the_curve_through_l1_keeps_its_warps_in_step(gpu_code):
+    assert len(gpu_code.kernel("l1_sweep").loop("LDG").having("BAR")) == 1
 
 
 @pytest.mark.parametrize(

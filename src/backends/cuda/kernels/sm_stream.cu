@@ -11,7 +11,7 @@ __device__ const Vector* own_slice(const SmStreamJob& job) {
   return job.slices + std::uint64_t{blockIdx.x} * job.chunks * kChunkVectors;
 }
 
-template <Vector (*kLoad)(const Vector*)>
+template <Vector (*kLoad)(const Vector*), bool kInStep = false>
 __device__ void read_chunks(const Vector* slice, const SmStreamJob& job) {
   const int size = job.chunks * kChunkVectors;
   const int stride = kSmThreads / 32 % job.chunks * kChunkVectors;
@@ -22,6 +22,7 @@ __device__ void read_chunks(const Vector* slice, const SmStreamJob& job) {
   for (int loop = 0; loop < job.loops; ++loop) {
 #pragma unroll
     for (int i = 0; i < kAccessesPerLoop; ++i) sum += sum_of(kLoad(slice + at + i * 32));
+    if (kInStep) __syncthreads();
     at += stride;
     if (at >= size) at -= size;
   }
@@ -32,6 +33,13 @@ __device__ void read_chunks(const Vector* slice, const SmStreamJob& job) {
 // Expected SASS: kAccessesPerLoop LDG.E.128 in a loop.
 __global__ void __launch_bounds__(kSmThreads, 1) l1_read(const SmStreamJob job) {
   read_chunks<load_through_l1>(own_slice(job), job);
+}
+
+// In a slice that L1 cannot hold, warps that miss are caught up by the others, which then hit the
+// lines just fetched. A barrier keeps them apart, for 0.7% of L1's rate.
+// Expected SASS: kAccessesPerLoop LDG.E.128 and a BAR in a loop.
+__global__ void __launch_bounds__(kSmThreads, 1) l1_sweep(const SmStreamJob job) {
+  read_chunks<load_through_l1, true>(own_slice(job), job);
 }
 
 // Expected SASS: kAccessesPerLoop LDS.128 in a loop.
@@ -67,9 +75,10 @@ __global__ void __launch_bounds__(kSmThreads, 1) shared_write(const SmStreamJob 
 }  // namespace
 
 void launch_l1_read(int blocks, const SmStreamJob& job) {
-  cudaFuncSetAttribute(l1_read, cudaFuncAttributePreferredSharedMemoryCarveout,
+  const auto kernel = job.chunks > kSharedChunks ? l1_sweep : l1_read;
+  cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                        cudaSharedmemCarveoutMaxL1);
-  l1_read<<<blocks, kSmThreads>>>(job);
+  kernel<<<blocks, kSmThreads>>>(job);
 }
 
 void launch_shared_read(int blocks, const SmStreamJob& job) {
