@@ -45,11 +45,11 @@ def test_a_pattern_reads_at_its_own_width_and_past_l1(gpu_code, name, width):
 
 @pytest.mark.disassembly
 @pytest.mark.parametrize("number", ["int", "float"])
-@pytest.mark.parametrize("scattered", ["false", "true"])
-def test_the_compiler_merges_no_atomic_adds(gpu_code, number, scattered):
-    kernel = gpu_code.kernel(f"atomic_adds<{number}, {scattered}>")
-    assert len(kernel.loop("RED").having(r"REDG?\.E\.ADD")) == 8
-    assert not kernel.having("VOTE|REDUX|SHFL")
+def test_the_compiler_merges_no_atomic_adds(gpu_code, number):
+    random, private = (gpu_code.kernel(f"{kind}_adds<{number}>") for kind in ("random", "private"))
+    assert len(random.loop("RED").having(r"REDG?\.E\.ADD")) == 8
+    assert len(private.having(r"REDG?\.E\.ADD")) == constants("access.hpp")["kOwnCounters"]
+    assert not random.having("VOTE|REDUX|SHFL") and not private.having("VOTE|REDUX|SHFL")
 
 
 @pytest.mark.disassembly

@@ -16,8 +16,10 @@ void verify_counters(const AtomicRuns& done, std::span<const double> counters) {
         sums[walk.next_counter(kAtomicCounters - 1)] += walk.addend();
       }
     } else {
-      sums.at(done.sharing == Sharing::kPrivate ? thread * done.spacing : 0) +=
-          walk.addend() * done.adds;
+      const int first = done.sharing == Sharing::kPrivate ? thread * done.spacing : 0;
+      for (int own = 0; own < done.owned; ++own) {
+        sums.at(first + own * done.threads) += walk.addend() * done.adds;
+      }
     }
   }
   for (std::size_t index = 0; index < sums.size(); ++index) {

@@ -11,7 +11,7 @@
 
 namespace assay {
 
-// Which counter a thread adds to: the only one, one of its own, or a random one each time.
+// Which counter a thread adds to: the only one, one that no other uses, or a random one each time.
 enum class Sharing { kContended, kPrivate, kScattered };
 
 constexpr std::array<std::string_view, 3> kSharingNames = {"contended", "private", "scattered"};
@@ -33,11 +33,12 @@ class Atomics : public Capability {
   virtual std::vector<Sample> add(Sharing sharing, const std::string& dtype, int samples) = 0;
 };
 
-// What was run: thread T made `adds` adds of its AtomicWalk in each of `runs` runs. Its private
-// counter is T times `spacing`.
+// What was run: thread T made `adds` adds of its AtomicWalk in each of `runs` runs. If private, it
+// made them to each of `owned` counters: T times `spacing`, and others `threads` apart.
 struct AtomicRuns {
   Sharing sharing = Sharing::kContended;
   int threads = 0;
+  int owned = 1;
   int spacing = 1;
   int adds = 0;
   int runs = 0;

@@ -99,12 +99,23 @@ TEST(AccessOrder, AChecksumTellsALostPassAndAnotherPattern) {
 }
 
 TEST(Atomics, ALostAddNamesItsCounter) {
-  const AtomicRuns runs{Sharing::kPrivate, 2, 32, 10, 3};
+  const AtomicRuns runs{Sharing::kPrivate, 2, 1, 32, 10, 3};
   std::vector<double> counters(kAtomicCounters);
   counters[0] = AtomicWalk(0).addend() * 30;
   counters[32] = AtomicWalk(1).addend() * 29;
   EXPECT_PRED2(contains, message_of<WrongAnswer>([&] { verify_counters(runs, counters); }),
                "counter 32,");
+}
+
+TEST(Atomics, EachOfAThreadsOwnCountersIsChecked) {
+  const AtomicRuns runs{
+      .sharing = Sharing::kPrivate, .threads = 2, .owned = 3, .adds = 5, .runs = 1};
+  std::vector<double> counters(kAtomicCounters);
+  for (int index = 0; index < 6; ++index) counters[index] = AtomicWalk(index % 2).addend() * 5;
+  verify_counters(runs, counters);
+  counters[5] = 0;
+  EXPECT_PRED2(contains, message_of<WrongAnswer>([&] { verify_counters(runs, counters); }),
+               "counter 5,");
 }
 
 TEST(Elementwise, TheUnfusedSigmoidMakesFivePassesAndEndsInTheOutput) {

@@ -75,20 +75,23 @@ class CudaAtomics final : public Atomics {
   static std::vector<Sample> add_as(Sharing sharing, int samples) {
     const int blocks = attribute(cudaDevAttrMultiProcessorCount) *
                        (attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / kAtomicThreads);
-    const AtomicRuns runs{.sharing = sharing,
-                          .threads = blocks * kAtomicThreads,
-                          .adds = sharing == Sharing::kContended ? kContendedAdds
-                                  : sharing == Sharing::kPrivate ? kPrivateAdds
-                                                                 : kScatteredAdds,
-                          .runs = samples + 1};
+    const bool own = sharing == Sharing::kPrivate;
+    const AtomicRuns runs{
+        .sharing = sharing,
+        .threads = own ? int{kAtomicCounters} / kOwnCounters : blocks * kAtomicThreads,
+        .owned = own ? kOwnCounters : 1,
+        .adds = sharing == Sharing::kContended ? kContendedAdds
+                : own                          ? kPrivateAdds
+                                               : kScatteredAdds,
+        .runs = samples + 1};
     const DeviceArray counters{std::vector<Number>(kAtomicCounters)};
     const AtomicJob job{.counters = counters.data(),
                         .mask = sharing == Sharing::kContended ? 0 : kAtomicCounters - 1,
                         .adds = runs.adds,
-                        .real = std::is_same_v<Number, float>,
-                        .scattered = sharing == Sharing::kScattered};
-    auto timed = time_launches(1.0 * runs.threads * runs.adds, samples,
-                               [&] { launch_atomic_adds(blocks, job); });
+                        .real = std::is_same_v<Number, float>};
+    auto timed = time_launches(1.0 * runs.threads * runs.owned * runs.adds, samples, [&] {
+      own ? launch_private_adds(job) : launch_random_adds(blocks, job);
+    });
     const std::vector<Number> sums = counters.read();
     verify_counters(runs, std::vector<double>(sums.begin(), sums.end()));
     return timed;

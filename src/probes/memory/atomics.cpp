@@ -42,7 +42,7 @@ Probe memory_atomics() {
   return {.id = "memory.atomics",
           .question = "How many atomic adds a second, with and without contention?",
           .how =
-              "Every thread of the device adds to one shared counter, to a counter of its own, or "
+              "Every thread of the device adds to one shared counter, to counters of its own, or "
               "to random counters in 4 MiB, and does not use the old value. The host works out "
               "what each counter must hold.",
           .parameters = {samples_parameter(7, 7, 21)},

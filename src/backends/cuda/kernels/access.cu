@@ -58,19 +58,28 @@ __global__ void __launch_bounds__(kThreads) gather(const ReadJob job) {
 // The mask is an argument so that the compiler cannot see that a warp shares one counter. If it
 // could, it would sum the warp's adds and send one.
 // Expected SASS: 8 RED.E.ADD in the loop.
-template <class Number, bool kScattered>
-__global__ void __launch_bounds__(kAtomicThreads) atomic_adds(const AtomicJob job) {
-  const std::uint32_t thread = blockIdx.x * kAtomicThreads + threadIdx.x;
-  AtomicWalk walk(thread);
+template <class Number>
+__global__ void __launch_bounds__(kAtomicThreads) random_adds(const AtomicJob job) {
+  AtomicWalk walk(blockIdx.x * kAtomicThreads + threadIdx.x);
   const auto addend = static_cast<Number>(walk.addend());
   auto* const counters = static_cast<Number*>(job.counters);
 #pragma unroll 1
   for (int done = 0; done < job.adds; done += 8) {
 #pragma unroll
-    for (int i = 0; i < 8; ++i) {
-      atomicAdd(counters + (kScattered ? walk.next_counter(job.mask) : thread & job.mask), addend);
-    }
+    for (int i = 0; i < 8; ++i) atomicAdd(counters + walk.next_counter(job.mask), addend);
   }
+}
+
+// The grid is an add a row. A thread that added to one counter again and again would queue behind
+// itself in L2, and reach 60% of this rate.
+// Expected SASS: kOwnCounters RED.E.ADD.
+template <class Number>
+__global__ void __launch_bounds__(kAtomicThreads) private_adds(const AtomicJob job) {
+  const std::uint32_t thread = blockIdx.x * kAtomicThreads + threadIdx.x;
+  const auto addend = static_cast<Number>(AtomicWalk(thread).addend());
+  auto* const first = static_cast<Number*>(job.counters) + thread;
+#pragma unroll
+  for (int i = 0; i < kOwnCounters; ++i) atomicAdd(first + i * gridDim.x * kAtomicThreads, addend);
 }
 
 void launch(void (*kernel)(ReadJob), const ReadJob& job) {
@@ -90,11 +99,13 @@ void launch_strided_reads(int width, const ReadJob& job) {
 
 void launch_gather(const ReadJob& job) { launch(gather, job); }
 
-void launch_atomic_adds(int blocks, const AtomicJob& job) {
-  const auto kernel = job.real
-                          ? (job.scattered ? atomic_adds<float, true> : atomic_adds<float, false>)
-                          : (job.scattered ? atomic_adds<int, true> : atomic_adds<int, false>);
-  kernel<<<blocks, kAtomicThreads>>>(job);
+void launch_random_adds(int blocks, const AtomicJob& job) {
+  (job.real ? random_adds<float> : random_adds<int>)<<<blocks, kAtomicThreads>>>(job);
+}
+
+void launch_private_adds(const AtomicJob& job) {
+  const dim3 grid((job.mask + 1) / (kAtomicThreads * kOwnCounters), job.adds);
+  (job.real ? private_adds<float> : private_adds<int>)<<<grid, kAtomicThreads>>>(job);
 }
 
 }  // namespace assay::cuda

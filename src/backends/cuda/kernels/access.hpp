@@ -25,14 +25,19 @@ void launch_gather(const ReadJob& job);
 
 constexpr int kAtomicThreads = 256;
 
+constexpr int kOwnCounters = 16;
+
 struct AtomicJob {
   void* counters;
   std::uint32_t mask;  // Of a counter's index: 0 sends every add to the first.
-  int adds;            // By each thread; a multiple of 8.
+  int adds;            // A multiple of 8.
   bool real;           // FP32, not INT32.
-  bool scattered;      // To random counters, not to the thread's own.
 };
 
-void launch_atomic_adds(int blocks, const AtomicJob& job);
+// Each thread makes its adds to random counters.
+void launch_random_adds(int blocks, const AtomicJob& job);
+
+// Each thread makes its adds to each of kOwnCounters counters, which are spread over them all.
+void launch_private_adds(const AtomicJob& job);
 
 }  // namespace assay::cuda
