@@ -22,6 +22,8 @@ namespace {
 constexpr double kClock = 1.5e9;
 constexpr double kLimit = 4096 * 100 * kClock;  // BF16 on the 100 SMs of fake_info.
 
+constexpr std::int64_t kTooDeep = 32768;
+
 std::atomic<int> readings = 0;
 
 // Reaches 90% of the limit with two waves of tiles and the algorithm "best", and less otherwise.
@@ -40,6 +42,7 @@ class PlantedProduct final : public Product {
     double share = std::array{0.8, 0.7, 0.6, 0.5, 0.9}.at(algorithm);
     if (algorithm == 1 && lucky_runs_-- > 0) share = 2;
     if (task_.shape.m * task_.shape.n != 200 * 128 * 256) share *= 0.9;
+    if (task_.shape.k == kTooDeep) share *= 0.95;
     const double clock = task_.zeros ? 1.2 * kClock : kClock;
     const double work = task_.shape.operations() * repeats;
     // A long load lasts until the sensors have been read.
@@ -69,11 +72,12 @@ class PlantedProduct final : public Product {
 
 class PlantedGemm final : public Gemm {
  public:
-  explicit PlantedGemm(bool wrong) : wrong_(wrong) {}
+  PlantedGemm(bool wrong, std::int64_t deepest) : wrong_(wrong), deepest_(deepest) {}
 
   std::string library() const override { return "planted"; }
   std::vector<std::string> dtypes() const override { return {"fp32", "bf16"}; }
-  GemmPlan plan(const std::string& /*dtype*/) const override {
+  GemmPlan plan(const std::string& dtype) const override {
+    if (dtype == "fp32") return {"normal", {{128, 256}}, 100, deepest_, 1e-4};
     return {"normal", {{128, 256}}, 100, 4096, 1e-3};
   }
   Bytes free_memory() const override { return 8_GiB; }
@@ -84,6 +88,7 @@ class PlantedGemm final : public Gemm {
  private:
   int lucky_runs_ = 1;
   bool wrong_;
+  std::int64_t deepest_;
 };
 
 struct HotMonitor final : Monitor {
@@ -95,9 +100,10 @@ struct HotMonitor final : Monitor {
 
 struct PlantedCard final : Device {
   std::unique_ptr<Monitor> monitor() override { return std::make_unique<HotMonitor>(); }
-  std::unique_ptr<Gemm> gemm() override { return std::make_unique<PlantedGemm>(wrong); }
+  std::unique_ptr<Gemm> gemm() override { return std::make_unique<PlantedGemm>(wrong, deepest); }
 
   bool wrong = false;
+  std::int64_t deepest = 4096;
 };
 
 Record run(const std::string& probe, std::vector<std::string> settings = {}, bool wrong = false) {
@@ -162,6 +168,17 @@ TEST(GemmBurst, FindsThePlantedWinnerAndReportsNoLuck) {
   EXPECT_NEAR(*rate.limit / kLimit, 1, 1e-9);
   EXPECT_TRUE(rate.instruction.ends_with("x4096 best")) << rate.instruction;
   EXPECT_TRUE(record.warnings.empty());
+}
+
+TEST(GemmBurst, MakesTheWinnerDeeperUnlessThatSlowsIt) {
+  for (const std::int64_t deepest : {kTooDeep / 2, kTooDeep}) {
+    PlantedCard card;
+    card.deepest = deepest;
+    const Record record = measure("gemm.burst", card, fake_info({}), {"dtypes=fp32", "search=60s"});
+    const Finding& rate = finding_in(record, "gemm.fp32.burst");
+    EXPECT_NEAR(*rate.value / kLimit, 0.9, 1e-9);
+    EXPECT_EQ(rate.instruction.ends_with("x16384 best"), deepest < kTooDeep) << rate.instruction;
+  }
 }
 
 TEST(GemmBurst, OwnShapesAreNoHeadlineAndWhatCannotRunIsSaid) {

@@ -1,6 +1,6 @@
 // Three rounds share the time: many shapes with the library's first choices; the best shapes with
 // all its algorithms; and the best of those again and again, since one short trial is partly luck.
-// No trial is verified, so none is ever reported as a finding.
+// The winner is then made deeper. No trial is verified, so none is ever reported as a finding.
 #include "probes/gemm/search.hpp"
 
 #include <algorithm>
@@ -28,6 +28,9 @@ constexpr int kFinalRounds = 4;
 constexpr double kSampleSeconds = 1e-3;
 constexpr int kTrialSamples = 2;
 constexpr int kFinalSamples = 7;
+
+constexpr double kDeepSeconds = 5e-3;
+constexpr double kClockWander = 1.01;
 
 // Working half the time keeps a card under its power limit, so that late trials get the same clock
 // as early ones.
@@ -77,6 +80,23 @@ class Search {
     if (entrants_.size() > 1) hold_final();
     if (entrants_.empty()) return std::nullopt;
     return ranking().front().choice;
+  }
+
+  // A product's start and end cost the same at any depth: 0.5% of an H100's FP64 rate, at the depth
+  // that the search can afford. One trial cannot show so small a gain, but it shows a loss.
+  GemmChoice deepened(const GemmChoice& best, std::int64_t deepest) {
+    GemmTask task = best.task;
+    const double most = kDeepSeconds / best.seconds * static_cast<double>(task.shape.k);
+    task.shape.k = whole_granules(std::min<std::int64_t>(std::llround(most), deepest), kDepthStep);
+    const double longer = task.shape.operations() / best.task.shape.operations();
+    if (longer < 2 || task.bytes() > static_cast<double>(gemm_.free_memory())) return best;
+    const std::unique_ptr<Product> product = gemm_.prepare(task);
+    const std::vector<std::string> names = product->algorithms();
+    const auto same = std::ranges::find(names, best.name);
+    if (same == names.end()) return best;
+    Entrant deep{{task, static_cast<int>(same - names.begin()), best.name, best.seconds * longer}};
+    time(*product, deep, kTrialSamples);
+    return deep.choice.seconds < best.seconds * longer * kClockWander ? deep.choice : best;
   }
 
  private:
@@ -158,7 +178,8 @@ std::optional<GemmChoice> find_fastest(Gemm& gemm, const std::string& dtype,
     const GemmTask task{dtype, candidate};
     if (task.bytes() <= static_cast<double>(gemm.free_memory())) tasks.push_back(task);
   }
-  return search.run(tasks);
+  const std::optional<GemmChoice> best = search.run(tasks);
+  return best ? search.deepened(*best, plan.deepest) : best;
 }
 
 Attributes where_of(const GemmTask& task) {

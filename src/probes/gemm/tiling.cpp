@@ -6,8 +6,6 @@
 namespace assay {
 namespace {
 
-constexpr std::int64_t kDepthStep = 256;
-
 // An oblong C reads more of A and B for the same work. One doubling of its aspect is taken to cost
 // as much as leaving this share of the units idle.
 constexpr double kOblongCost = 0.01;
