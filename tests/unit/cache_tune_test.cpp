@@ -123,8 +123,8 @@ TEST(CachePrefetch, DerivesCompletionFromTheDelayAfterWhichLinesHit) {
     const double truth = 1e-6 + 1e-8 * (percentile - 0.5);
     EXPECT_EQ(finding.source, Source::kDerived);
     EXPECT_LT(finding.low, truth);
-    EXPECT_GE(finding.value, truth);
-    EXPECT_LT(finding.value, 1.16 * truth);
+    EXPECT_GE(finding.high, truth);
+    EXPECT_NEAR(finding.value.value_or(0), truth, (percentile == 50 ? 0.01 : 0.08) * truth);
   }
   EXPECT_NEAR(value_in(record, "cache.prefetch.issue_time"), 150e-9, 1e-12);
 }

@@ -174,13 +174,17 @@ Finding arrival_finding(const std::string& id, const Series* arrival, std::int64
   }
   const Point& last = arrival->points.back();
   const double most = last.x == kLongestDelay ? median(last.samples).value_or(0) : 1;
+  const double wanted = most * static_cast<double>(percentile) / 100;
   double before = 0;
+  std::optional<double> share_before;
   for (const Point& point : arrival->points) {
-    const bool reached = median(point.samples) >= most * static_cast<double>(percentile) / 100;
-    if (most >= kLeastSettled && reached && std::isfinite(point.x)) {
-      return {.id = id, .value = point.x, .unit = "s", .low = before, .high = point.x};
+    const std::optional<double> share = median(point.samples);
+    if (most >= kLeastSettled && share >= wanted && std::isfinite(point.x)) {
+      const double way = share_before ? (wanted - *share_before) / (*share - *share_before) : 1;
+      return {id, {}, std::lerp(before, point.x, way), "s", before, point.x};
     }
     before = point.x;
+    share_before = share;
   }
   return inconclusive(id, "s", "in too many runs, a prefetched line never reached the cache");
 }

@@ -116,7 +116,7 @@ Probe memory_tlb() {
       .how =
           "One thread chases pointers that change page at every hop, through ever more pages "
           "but few cache lines. Each step in the latency is a TLB that the pages have outgrown.",
-      .parameters = {samples_parameter(6, 9, 21),
+      .parameters = {samples_parameter(6, 33, 45),
                      {"largest",
                       Parameter::Kind::kSize,
                       "last span on a GPU; auto is all free memory",
