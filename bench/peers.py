@@ -1,6 +1,7 @@
 """How each peer is run, and what its figures are in assay's units."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from rounds import Failure, Measured, Pair, Result, Round
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 NUMBER = r"(\d+(?:\.\d+)?)"
+LIKWID_SECONDS = 0.3
+LIKWID_FLOP_A_BYTE = 7.5  # Of its peakflops_sp kernels.
 Pairs = Iterator[Pair]
 
 
@@ -158,27 +161,26 @@ def pytorch(now: Round, python: Path) -> Pairs:
 
 
 def likwid_bench(now: Round, path: Path) -> Pairs:
-    def rate(kernel: str, footprint: float, threads: int, unit: str) -> float:
+    """A shared host drifts within seconds, so each figure has runs of its own, side by side."""
+
+    def probe(name: str, threads: int, label: str, **settings: object) -> Result:
+        sets = [f"--set={key}={value}" for key, value in settings.items()]
+        return now.measure(f"cpu-{label}-{threads}", "run", name, "--device", "cpu", *sets)
+
+    def pair(title: str, ours: Measured, kernel: str, footprint: float) -> Pair:
+        flops = ours.unit == "FLOP/s"
+        each = footprint * (LIKWID_FLOP_A_BYTE if flops else 1)
+        passes = math.ceil(LIKWID_SECONDS * max(ours.samples) / each)
         # It pins its threads to the first processors of the node, one a core only if told to skip.
         step = properties["threads"] // properties["units"]
         work = f"N:{footprint / 1000:.0f}kB:{threads}:1:{step}"
-        text = now.run(
-            f"likwid-{kernel}-{work.replace(':', '-')}.txt", path, "-t", kernel, "-w", work
-        )
-        return numbers(rf"^{unit}/s:\s+#", text)[0] * 1e6
+        log = f"likwid-{kernel}-{work.replace(':', '-')}.txt"
+        text = now.run(log, path, "-t", kernel, "-w", work, "-i", passes)
+        theirs = numbers(rf"^{'MFlops' if flops else 'MByte'}/s:\s+#", text)[0] * 1e6
+        title = f"CPU {title}, {threads} thread{'s' * (threads > 1)}"
+        return Pair(title, ours, theirs, "mean", "constant")
 
-    def pair(title: str, measured: Measured, theirs: float) -> Pair:
-        return Pair(
-            f"CPU {title}, {threads} thread{'s' * (threads > 1)}",
-            measured,
-            theirs,
-            "mean",
-            "constant",
-        )
-
-    peaks = now.probe("compute.peak", "cpu", dtypes="fp32")
-    properties = peaks.device["properties"]
-    ours = now.probe("memory.bandwidth", "cpu", curve=0, levels="l1,dram")
+    properties = probe("compute.peak", 0, "kind", dtypes="fp32").device["properties"]
     widths = {"avx2": ["avx"], "avx512": ["avx", "avx512"]}.get(properties["simd"])
     if widths is None:
         raise Failure("the comparison knows only its AVX2 and AVX-512 kernels")
@@ -186,9 +188,10 @@ def likwid_bench(now: Round, path: Path) -> Pairs:
         team = {"threads": 1} if threads < properties["units"] else {}
         for width in widths:
             simd = "avx2" if width == "avx" else width
-            measured = peaks.measured("compute.fp32.peak", instruction=simd, **team)
-            theirs = rate(f"peakflops_sp_{width}_fma", threads * 16e3, threads, "MFlops")
-            yield pair(f"FP32 by {simd.upper()}", measured, theirs)
+            ours = probe("compute.peak", threads, simd, dtypes="fp32", samples=101)
+            measured = ours.measured("compute.fp32.peak", instruction=simd, **team)
+            kernel = f"peakflops_sp_{width}_fma"
+            yield pair(f"FP32 by {simd.upper()}", measured, kernel, threads * 16e3)
         for level, op, kernel in (
             ("l1", "read", "load"),
             ("dram", "read", "load"),
@@ -196,9 +199,11 @@ def likwid_bench(now: Round, path: Path) -> Pairs:
             ("dram", "copy", "copy_mem"),
             ("dram", "triad", "stream_mem"),
         ):
+            chosen = {"levels": level, "ops": op, "teams": "thread" if team else "device"}
+            ours = probe("memory.bandwidth", threads, f"{level}-{op}", curve=0, **chosen)
             name = f"memory.{level}.{op}"
-            theirs = rate(f"{kernel}_{widths[-1]}", ours.point(name, **team)["x"], threads, "MByte")
-            yield pair(f"{level.upper()} {op}", ours.measured(name, **team), theirs)
+            measured, footprint = ours.measured(name, **team), ours.point(name, **team)["x"]
+            yield pair(f"{level.upper()} {op}", measured, f"{kernel}_{widths[-1]}", footprint)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import torch
 
 Call = Callable[[], object]
 SQUARE = (8192, 8192, 8192)
-IDLE_SECONDS = 0.3
+IDLE_SECONDS = 0.2
 BURST_SECONDS = 0.045
 SUSTAINED_SECONDS = 3
 
@@ -66,14 +66,21 @@ def product(dtype: str, shape: tuple[int, ...], transposed: bool) -> Call:
 
 
 def burst(dtype: str, shape: tuple[int, ...]) -> float:
-    rates = []
-    for size in (shape, SQUARE):
-        for transposed in (True,) if dtype in ("fp8", "int8") else (True, False):
-            call = product(dtype, size, transposed)
-            samples = min(max(int(BURST_SECONDS / seconds_of(call, 1)[0]) - 1, 1), 21)
+    """The fastest way is timed afresh, as assay's is: the best of several trials is partly luck."""
+
+    def rates(way: tuple[tuple[int, ...], bool], bursts: int) -> list[float]:
+        call = product(dtype, *way)
+        samples = min(max(int(BURST_SECONDS / seconds_of(call, 1)[0]) - 1, 1), 21)
+        times = []
+        for _ in range(bursts):
             time.sleep(IDLE_SECONDS)
-            rates.append(2 * math.prod(size) / statistics.median(seconds_of(call, samples)))
-    return max(rates)
+            times += seconds_of(call, samples)
+        return [2 * math.prod(way[0]) / seconds for seconds in times]
+
+    layouts = (True,) if dtype in ("fp8", "int8") else (True, False)
+    ways = [(size, transposed) for size in (shape, SQUARE) for transposed in layouts]
+    fastest = max(ways, key=lambda way: statistics.median(rates(way, 1)))
+    return statistics.median(rates(fastest, 3))
 
 
 def sustained(dtype: str, shape: tuple[int, ...]) -> float:
