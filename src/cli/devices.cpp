@@ -28,8 +28,8 @@ Listing listing_of(const Inventory& inventory) {
     row.insert(found.info.properties.begin(), found.info.properties.end());
     listing["devices"].push_back(std::move(row));
   }
-  for (const auto& [backend, reason] : inventory.absent) {
-    listing["absent"].push_back({{"backend", backend}, {"reason", reason}});
+  for (const Absence& absence : inventory.absent) {
+    listing["absent"].push_back({{"backend", absence.backend}, {"reason", absence.reason}});
   }
   return listing;
 }

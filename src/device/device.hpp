@@ -74,7 +74,19 @@ class Device {
   virtual std::unique_ptr<TiledAdd> tiled_add();
 };
 
-// One family of devices. Only worker processes call it: the parent never touches a driver.
+// Why a back end, or one of its families, has no device.
+struct Absence {
+  std::string backend;  // The start of the ids that its devices would have: "cuda", "torch:npu".
+  std::string reason;   // With the remedy.
+  bool usual = false;   // Its software was never installed, which is news only to one who asks.
+};
+
+struct Discovery {
+  std::vector<DeviceInfo> devices;
+  std::vector<Absence> absent;  // Of a back end with several families, those that have none.
+};
+
+// One way to reach devices. Only worker processes call it: the parent never touches a driver.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -86,7 +98,7 @@ class Backend {
   virtual bool on_request() const { return false; }
 
   // Throws Unavailable, with the cause and the remedy, where there is no device to list.
-  virtual std::vector<DeviceInfo> discover() const = 0;
+  virtual Discovery discover() const = 0;
 
   // What the device is doing now: use, memory, temperature, power, clocks.
   virtual Attributes status(const DeviceInfo& device) const = 0;

@@ -19,20 +19,27 @@ Result ask_driver(const std::function<Result()>& question, double timeout_second
                  fmt::format("its driver did not answer in {} s", timeout_seconds)));
 }
 
-// A back end of several families ("torch:npu") gives for each empty one an entry whose `absent` is
-// the cause. It is told of if its software is `broken`, or if the user `named` the back end.
+// An absence crosses from the worker as a record that was skipped.
+Result as_result(const Discovery& found) {
+  Result result{.devices = found.devices};
+  for (const Absence& absence : found.absent) {
+    result.records.push_back({.device = absence.backend,
+                              .status = Status::kSkipped,
+                              .reason = absence.reason,
+                              .inapplicable = absence.usual});
+  }
+  return result;
+}
+
+// A usual absence is told of only if the user `named` the back end.
 void discover(const Backend& backend, double timeout_seconds, Inventory& inventory,
               bool named = false) {
   try {
-    const Result found =
-        ask_driver([&] { return Result{.devices = backend.discover()}; }, timeout_seconds);
-    for (const DeviceInfo& device : found.devices) {
-      const std::string why = text_at(device.properties, "absent");
-      if (why.empty()) {
-        inventory.devices.push_back({&backend, device});
-      } else if (named || flag_at(device.properties, "broken") == true) {
-        inventory.absent.push_back({device.id, why});
-      }
+    const Result found = ask_driver([&] { return as_result(backend.discover()); }, timeout_seconds);
+    for (const DeviceInfo& device : found.devices) inventory.devices.push_back({&backend, device});
+    for (const Record& lack : found.records) {
+      if (lack.inapplicable && !named) continue;
+      inventory.absent.push_back({lack.device, lack.reason, lack.inapplicable});
     }
   } catch (const std::runtime_error& absent) {
     inventory.absent.push_back({backend.name(), absent.what()});

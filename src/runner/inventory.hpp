@@ -13,11 +13,6 @@ struct Found {
   DeviceInfo info;
 };
 
-struct Absence {
-  std::string backend;
-  std::string reason;
-};
-
 struct Inventory {
   std::vector<Found> devices;
   std::vector<Absence> absent;

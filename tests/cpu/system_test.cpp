@@ -62,7 +62,7 @@ TEST(CpuTopology, KeepsToARestrictedAffinityMask) {
   const std::vector<int> before = affinity();
   set_affinity({before.back()});
   const Topology topology = Topology::allowed(std::nullopt);
-  const DeviceInfo device = cpu_backend()->discover().at(0);
+  const DeviceInfo device = cpu_backend()->discover().devices.at(0);
   set_affinity(before);
 
   EXPECT_EQ(topology.cpus(), std::vector{before.back()});

@@ -104,7 +104,7 @@ class FakeDevice final : public Device {
 class FakeBackend final : public Backend {
  public:
   std::string name() const override { return "fake"; }
-  std::vector<DeviceInfo> discover() const override { return {fake_info({}, 0), fake_info({}, 1)}; }
+  Discovery discover() const override { return {.devices = {fake_info({}, 0), fake_info({}, 1)}}; }
   Attributes status(const DeviceInfo& /*device*/) const override { return {{"power", 70.0}}; }
   std::unique_ptr<Device> open(const DeviceInfo& /*device*/) const override {
     return fake_device({});

@@ -14,7 +14,7 @@ using namespace assay;
 class CrashingBackend final : public Backend {
  public:
   std::string name() const override { return "broken"; }
-  std::vector<DeviceInfo> discover() const override { std::abort(); }
+  Discovery discover() const override { std::abort(); }
   Attributes status(const DeviceInfo& /*device*/) const override { return {}; }
   std::unique_ptr<Device> open(const DeviceInfo& /*device*/) const override { return nullptr; }
 };

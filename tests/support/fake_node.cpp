@@ -219,7 +219,7 @@ class FakeNode final : public Backend {
  public:
   std::string name() const override { return "card"; }
 
-  std::vector<DeviceInfo> discover() const override {
+  Discovery discover() const override {
     std::vector<DeviceInfo> cards;
     for (int index = 0; index < card_count(); ++index) {
       DeviceInfo& card = cards.emplace_back(fake_info({}));
@@ -230,7 +230,7 @@ class FakeNode final : public Backend {
       card.properties["index"] = std::int64_t{index};
       card.properties["serial"] = fmt::format("SN{}", index);
     }
-    return cards;
+    return {cards};
   }
 
   Attributes status(const DeviceInfo& /*device*/) const override { return {}; }

@@ -45,7 +45,7 @@ void OnEachBackend::SetUp() {
   backends_ = all_backends();
   const Backend& backend = **std::ranges::find(backends_, GetParam(), &Backend::name);
   try {
-    info_ = backend.discover().at(0);
+    info_ = backend.discover().devices.at(0);
   } catch (const Unavailable& absent) {
     GTEST_SKIP() << absent.what();
   }

@@ -155,7 +155,7 @@ TEST(Timings, SayWhetherTheOutputsAgree) {
 class Stage final : public Backend, public Device, public KernelLauncher {
  public:
   std::string name() const override { return "stage"; }
-  std::vector<DeviceInfo> discover() const override { return {}; }
+  Discovery discover() const override { return {}; }
   Attributes status(const DeviceInfo& /*device*/) const override { return {}; }
   std::unique_ptr<Device> open(const DeviceInfo& /*device*/) const override {
     return std::make_unique<Stage>();

@@ -143,10 +143,10 @@ class AscendBackend final : public Backend {
  public:
   std::string name() const override { return "ascend"; }
 
-  std::vector<DeviceInfo> discover() const override {
+  Discovery discover() const override {
     std::vector<DeviceInfo> devices(visible_devices());
     for (int index = 0; index < std::ssize(devices); ++index) devices[index] = describe(index);
-    return devices;
+    return {devices};
   }
 
   Attributes status(const DeviceInfo& device) const override {

@@ -120,7 +120,7 @@ class CambriconBackend final : public Backend {
  public:
   std::string name() const override { return "cambricon"; }
 
-  std::vector<DeviceInfo> discover() const override {
+  Discovery discover() const override {
     unsigned count = 0;
     const cnrt::Status status = runtime().cnrtGetDeviceCount(&count);
     if (status != cnrt::kSuccess || count == 0) {
@@ -133,7 +133,7 @@ class CambriconBackend final : public Backend {
     }
     std::vector<DeviceInfo> devices(count);
     for (int index = 0; index < std::ssize(devices); ++index) devices[index] = describe(index);
-    return devices;
+    return {devices};
   }
 
   Attributes status(const DeviceInfo& device) const override {

@@ -75,7 +75,7 @@ class CpuBackend final : public Backend {
  public:
   std::string name() const override { return "cpu"; }
 
-  std::vector<DeviceInfo> discover() const override { return {describe(allowed_topology())}; }
+  Discovery discover() const override { return {.devices = {describe(allowed_topology())}}; }
 
   Attributes status(const DeviceInfo& /*device*/) const override {
     return current_status(kSystemRoot, allowed_topology().cpus());

@@ -9,7 +9,7 @@ class AbsentCuda final : public Backend {
  public:
   std::string name() const override { return "cuda"; }
 
-  std::vector<DeviceInfo> discover() const override {
+  Discovery discover() const override {
     throw Unavailable("there is a driver for CUDA " + cuda::version_text(cuda::driver_version()) +
                       ", but assay was built without CUDA: put nvcc on PATH and use ./run again");
   }

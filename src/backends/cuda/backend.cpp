@@ -123,7 +123,7 @@ class CudaBackend final : public Backend {
  public:
   std::string name() const override { return "cuda"; }
 
-  std::vector<DeviceInfo> discover() const override {
+  Discovery discover() const override {
     const int driver = driver_version();
     require_driver_for(CUDART_VERSION, driver);
     int count = 0;
@@ -136,7 +136,7 @@ class CudaBackend final : public Backend {
     }
     std::vector<DeviceInfo> devices(count);
     for (int index = 0; index < count; ++index) devices[index] = describe(index, driver);
-    return devices;
+    return {devices};
   }
 
   Attributes status(const DeviceInfo& device) const override {

@@ -268,12 +268,12 @@ class OpenClBackend final : public Backend {
  public:
   std::string name() const override { return "opencl"; }
 
-  std::vector<DeviceInfo> discover() const override {
+  Discovery discover() const override {
     std::vector<DeviceInfo> found;
     for (const DeviceId& device : usable_devices()) {
       found.push_back(describe(device, std::ssize(found)));
     }
-    return found;
+    return {found};
   }
 
   Attributes status(const DeviceInfo& info) const override {

@@ -95,14 +95,13 @@ DeviceInfo describe_accelerator(const Attributes& facts) {
 }
 
 DeviceInfo describe_cpu() {
-  DeviceInfo device = cpu_backend()->discover().front();
+  DeviceInfo device = cpu_backend()->discover().devices.front();
   for (const char* key : {"simd", "untried"}) device.properties.erase(key);  // Of assay's kernels.
   return device;
 }
 
 DeviceInfo describe(const Attributes& facts, const std::vector<Attributes>& all) {
   const std::string family = text_at(facts, "family");
-  if (facts.contains("absent")) return {.id = "torch:" + family, .properties = facts};
   DeviceInfo device = family == "cpu" ? describe_cpu() : describe_accelerator(facts);
   device.id = "torch:" + family;
   if (facts.contains("index")) {
@@ -180,13 +179,19 @@ class TorchBackend final : public Backend {
 
   bool on_request() const override { return true; }
 
-  std::vector<DeviceInfo> discover() const override {
+  Discovery discover() const override {
     const std::vector<Attributes> all =
         Remote(std::make_shared<Python>(), "chip", "Installation").ask({"devices"}).rows();
-    std::vector<DeviceInfo> devices(all.size());
-    std::ranges::transform(all, devices.begin(),
-                           [&](const Attributes& facts) { return describe(facts, all); });
-    return devices;
+    Discovery found;
+    for (const Attributes& facts : all) {
+      if (facts.contains("absent")) {
+        found.absent.push_back({"torch:" + text_at(facts, "family"), text_at(facts, "absent"),
+                                flag_at(facts, "usual") == true});
+      } else {
+        found.devices.push_back(describe(facts, all));
+      }
+    }
+    return found;
   }
 
   // Without Python, whose start would take longer than `assay devices --watch` waits.

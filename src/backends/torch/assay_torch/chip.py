@@ -91,19 +91,19 @@ def describe(family: str, module: Any, index: int) -> dict[str, Any]:
 
 
 def devices_of(family: str) -> list[dict[str, Any]]:
-    """Without any, one entry whose `absent` says why, and `broken` if that is no mere lack."""
+    """Without any, one entry whose `absent` says why, and `usual` if that is a mere lack."""
     plugin, remedy = FAMILIES[family]
     try:
         module = module_of(family)
         count = module.device_count() if hasattr(module, "device_count") else 0
         found = [describe(family, module, index) for index in range(count)]
         absent = f"PyTorch {torch.__version__} sees none: {remedy}"
-        return found or [{"absent": absent, "broken": bool(plugin)}]
+        return found or [{"absent": absent, "usual": not plugin}]
     except Exception as error:
         lacking = isinstance(error, ModuleNotFoundError) and error.name == plugin
         cause = " ".join(str(error).split())[:300]
         absent = f"{sys.executable} cannot use {plugin or 'torch.' + family} ({cause}): {remedy}"
-        return [{"absent": absent, "broken": not lacking}]
+        return [{"absent": absent, "usual": lacking}]
 
 
 class Installation:
