@@ -101,6 +101,17 @@ def test_another_back_end_is_not_held_to_cudas_rates(assay, name):
     assert "for this model" not in " ".join(assay("report", RECORDINGS[name]).stdout.split())
 
 
+@pytest.mark.parametrize("other", ["a", "z"])
+def test_a_fleet_holds_only_the_references_back_end_to_it(assay, other):
+    for node, name in (("m", "h100-standard"), (other, "h100-opencl")):
+        result = json.loads(RECORDINGS[name].read_text())
+        result["host"]["name"] = node
+        (assay.folder / f"{node}.json").write_text(json.dumps(result))
+    judged = json.loads(assay("check", ".", "--format", "json", status=3).stdout)
+    held = [node["name"] for node in judged["nodes"] if "reference" in node["rates_held_to"]]
+    assert held == ["m"]
+
+
 def test_the_readme_shows_the_recorded_h100_on_one_screen(assay):
     sheet = assay("report", RECORDINGS["h100-standard"]).stdout
     assert f"```text\n{sheet}```" in (ROOT / "README.md").read_text()

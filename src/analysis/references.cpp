@@ -70,6 +70,7 @@ const std::vector<Reference>& all_references() {
                      text_of(entry["title"]),
                      text_of(entry["source"]),
                      {},
+                     text_of(entry["backend"]),
                      static_cast<bool>(entry["file"])});
       for (const toml::node& glob : *entry["models"].as_array()) {
         all.back().models.push_back(glob.ref<std::string>());
@@ -82,9 +83,10 @@ const std::vector<Reference>& all_references() {
 
 const Reference* reference_for(const DeviceInfo& device) {
   if (flag_at(device.properties, "mig") == true) return nullptr;
-  const bool native = !device.id.starts_with("opencl:") && !device.id.starts_with("torch:");
+  const std::string backend = device.id.substr(0, device.id.find(':'));
   for (const Reference& reference : all_references()) {
-    if (reference.recorded && !native) continue;
+    const bool any_backend = reference.backend.empty() || device.id == kDeviceOfAnyBackend;
+    if (!any_backend && reference.backend != backend) continue;
     for (const std::string& glob : reference.models) {
       if (fnmatch(glob.c_str(), device.name.c_str(), 0) == 0) return &reference;
     }

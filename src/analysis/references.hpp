@@ -13,13 +13,16 @@ struct Reference {
   std::string title;
   std::string source;
   std::vector<std::string> models;  // Globs of the device names that it stands for.
+  std::string backend;              // The only one through which it stands for them; empty for any.
   bool recorded = false;  // By assay, on one card. Otherwise published, with another's method.
 };
 
 const std::vector<Reference>& all_references();
 
-// The one for this very model, or null. A slice of a card has none, and a recording does not stand
-// for the same card through OpenCL or PyTorch, whose kernels differ.
+// The id of an imported device whose log does not say what drove it.
+inline constexpr const char* kDeviceOfAnyBackend = "device:0";
+
+// The one for this very model and back end, or null. A slice of a card has none.
 const Reference* reference_for(const DeviceInfo& device);
 
 // It has one device.

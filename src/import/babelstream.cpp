@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/references.hpp"
 #include "import/log.hpp"
 #include "result/bytes.hpp"
 #include "result/errors.hpp"
@@ -99,7 +100,7 @@ void read_csv(std::string_view text, char separator, Record& record) {
 }
 
 DeviceInfo device_of(std::string_view text) {
-  DeviceInfo device{"device:0", kUnnamed};
+  DeviceInfo device{kDeviceOfAnyBackend, kUnnamed};
   while (!text.empty()) {
     const std::string_view line = trim(take_line(text));
     const bool cuda = line.starts_with("CUDA Device ");

@@ -38,21 +38,17 @@ bool falls_short(const Finding& finding, const Yardstick& yardstick) {
 void blame(Node& node, const Card& card, const Figure& figure, const Yardstick& yardstick) {
   const Finding& finding = *figure.finding;
   const RateRule* rule = rate_rule(finding.id);
-  Fault fault{
-      kFail,
-      finding.id,
-      yardstick.basis,
-      "",
-      "",
-      "",
-      "",
-      yardstick.bound,
-      finding.value,
-      finding.unit,
-      fmt::format("{}: {}, expected at {} {} ({})", finding.id,
-                  figure_text(*finding.value, finding), yardstick.at_most ? "most" : "least",
-                  figure_text(yardstick.bound, finding), yardstick.from),
-      rule != nullptr ? rule->cause : "It is not what was agreed."};
+  Fault fault{.verdict = kFail,
+              .check = finding.id,
+              .basis = yardstick.basis,
+              .expected = yardstick.bound,
+              .measured = finding.value,
+              .unit = finding.unit,
+              .problem = fmt::format("{}: {}, expected at {} {} ({})", finding.id,
+                                     figure_text(*finding.value, finding),
+                                     yardstick.at_most ? "most" : "least",
+                                     figure_text(yardstick.bound, finding), yardstick.from),
+              .cause = rule != nullptr ? rule->cause : "It is not what was agreed."};
   const double doubt = finding.low && finding.high ? (*finding.high - *finding.low) / 2 : 0;
   if (yardstick.only_warns) {
     fault.verdict = kPass;
@@ -182,9 +178,10 @@ class References {
     if (card.is_cpu() || finding.id.starts_with("link.") || finding.id.starts_with("collective.")) {
       return std::nullopt;
     }
-    const bool slice = flag_at(card.info->properties, "mig") == true;
-    const auto [entry, is_new] = by_model_.try_emplace({card.info->name, slice});
-    if (const Reference* reference = is_new ? reference_for(*card.info) : nullptr) {
+    const Reference* reference = reference_for(*card.info);
+    if (reference == nullptr) return std::nullopt;
+    const auto [entry, is_new] = loaded_.try_emplace(reference);
+    if (is_new) {
       for (const Record& record : load_reference(*reference, Samples::kLeaveOut).records) {
         for (const Finding& one : record.findings) {
           if (one.where.empty() && !one.above_limit) set_known(entry->second, one.id, one.value);
@@ -195,7 +192,7 @@ class References {
   }
 
  private:
-  std::map<std::pair<std::string, bool>, Attributes> by_model_;
+  std::map<const Reference*, Attributes> loaded_;
 };
 
 Yardstick around(const std::string& basis, double usual, double tolerance, const Finding& finding) {
@@ -264,9 +261,14 @@ void warn_of_the_impossible(Node& node, const Card& card) {
   for (const auto& [id, figure] : card.headlines) {
     const Finding& finding = *figure.finding;
     if (!finding.above_limit || !finding.value || card.figure(id) != nullptr) continue;
-    node.add({kPass, finding.id, "limit", "", "", "", "", finding.limit, finding.value,
-              finding.unit, finding.id + " is above its physical limit, and was not judged",
-              "The figure or the limit is wrong: please report the result file."},
+    node.add({.verdict = kPass,
+              .check = finding.id,
+              .basis = "limit",
+              .expected = finding.limit,
+              .measured = finding.value,
+              .unit = finding.unit,
+              .problem = finding.id + " is above its physical limit, and was not judged",
+              .cause = "The figure or the limit is wrong: please report the result file."},
              card, figure.record);
   }
 }
