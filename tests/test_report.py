@@ -41,6 +41,18 @@ def test_an_unknown_probes_findings_are_kept_and_shown(assay, saved):
     assert re.search(r"future.rate +5.00 GB/s +derived", report(assay, saved).stdout)
 
 
+def test_only_the_short_sheet_omits_why_a_point_of_a_curve_is_unknown(assay, saved):
+    point = {"id": "future.rate", "where": {"bytes": 64}, "value": None, "unit": "B/s"}
+    point |= {"source": "measured", "reason": "too brief to time"}
+    record = {"probe": "future.probe", "method": 1, "device": "fake:0", "status": "ok"}
+    saved["records"].append(record | {"findings": [point]})
+    why = "? in future.probe is too brief to time."
+    assert why not in report(assay, saved).stdout
+    assert why in report(assay, saved, "--detail").stdout
+    # With room to spare, every table is shown unasked.
+    assert why in report(assay, saved | {"records": saved["records"][-1:]}).stdout
+
+
 def test_csv_has_a_row_a_finding_in_base_units(assay, saved):
     text = assay("report", "result.json", "result.json", "--format", "csv").stdout
     assert text.startswith(

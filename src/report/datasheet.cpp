@@ -36,8 +36,9 @@ Table other_findings(const Sheet& sheet) {
   return table;
 }
 
-// Sections are summed up only where they would crowd the main tables off the screen.
-void add_figures(Document& document, Sheet& sheet, bool in_detail) {
+// Sections are summed up only where they would crowd the main tables off the screen. Says whether
+// they were.
+bool add_figures(Document& document, Sheet& sheet, bool in_detail) {
   bool crowded = true;
   for (const auto make : {memory_table, traffic_table, arithmetic_table}) {
     Table table = make(sheet);
@@ -54,6 +55,7 @@ void add_figures(Document& document, Sheet& sheet, bool in_detail) {
   }
   document.emplace_back(std::move(summaries));
   document.emplace_back(other_findings(sheet));
+  return crowded && !in_detail;
 }
 
 // Explains only the words that the tables use.
@@ -195,7 +197,7 @@ std::string normal_for_model(const DeviceInfo& device, const Records& records) {
                      fmt::join(worst, "; "));
 }
 
-std::vector<std::string> trouble(Records records) {
+std::vector<std::string> trouble(Records records, bool summed_up) {
   const auto inapplicable = [](const Record* record) { return record->inapplicable; };
   if (!std::ranges::all_of(records, inapplicable)) std::erase_if(records, inapplicable);
   std::vector<std::string> items;
@@ -217,8 +219,8 @@ std::vector<std::string> trouble(Records records) {
                       name_of(record->status), record->reason));
     }
     for (const Finding& finding : record->findings) {
-      // A point of a curve is no more than a gap in it.
-      if (finding.value || finding.where.contains("bytes")) continue;
+      // A summary shows no single point of a curve, and so no "?" for one.
+      if (finding.value || (summed_up && finding.where.contains("bytes"))) continue;
       add(fmt::format("? in {} is {}.", record->probe, finding.reason));
     }
     for (const std::string& warning : record->warnings) add(warning);
@@ -232,7 +234,7 @@ std::vector<std::string> troubles(const Result& result) {
   auto records = by_device(result);
   std::vector<std::string> lines;
   for (const DeviceInfo& device : result.devices) {
-    for (const std::string& item : trouble(records[device.id]))
+    for (const std::string& item : trouble(records[device.id], /*summed_up=*/true))
       lines.push_back(device.id + ": " + item);
   }
   return lines;
@@ -265,11 +267,11 @@ Document datasheet(const Result& result, bool in_detail) {
     document.emplace_back(
         Heading{fmt::format("{} ({} on {}){}{}", device.name, device.id,
                             text_at(result.host, "name"), details.empty() ? "" : ": ", details)});
-    add_figures(document, sheet, in_detail);
+    const bool summed_up = add_figures(document, sheet, in_detail);
     document.emplace_back(Paragraph{std::string(
         trim(conditions_text(records, sheet.all()) + normal_for_model(device, records)))});
     document.emplace_back(Paragraph{legend(sheet.all())});
-    document.emplace_back(Bullets{trouble(records)});
+    document.emplace_back(Bullets{trouble(records, summed_up)});
   }
   return document;
 }
