@@ -4,12 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <string_view>
 #include <vector>
 
 #include "analysis/fleet/rules.hpp"
 #include "result/embedded.hpp"
+#include "result/json_tree.hpp"
 
 namespace assay {
 namespace {
@@ -35,12 +37,10 @@ void spell_out(const std::string& shape, std::vector<std::string>& ids) {
 
 const std::vector<std::string>& all_ids() {
   static const std::vector<std::string> kIds = [] {
-    constexpr std::string_view kKey = R"("id": ")";
-    const std::string_view text = embedded("data/definitions.json");
+    const Json definitions = parse_json(embedded("data/definitions.json"));
     std::vector<std::string> ids;
-    for (auto at = text.find(kKey); at != text.npos; at = text.find(kKey, at)) {
-      at += kKey.size();
-      spell_out(std::string(text.substr(at, text.find('"', at) - at)), ids);
+    for (const Json& entry : definitions.at("findings")) {
+      spell_out(entry.at("id").get<std::string>(), ids);
     }
     return ids;
   }();
