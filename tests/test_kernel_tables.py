@@ -80,7 +80,7 @@ def test_nsight_computes_exports_give_the_known_work(assay, export):
     ]
     for kernel, (name, precision, flops, bound) in zip(found, expected, strict=True):
         assert name in kernel["name"]
-        assert (kernel["precision"], kernel["bound"]) == (precision, bound)
+        assert (kernel["dtype"], kernel["bound"]) == (precision, bound)
         assert kernel["flops"] == pytest.approx(flops, rel=1e-4)
         assert 0.97 < kernel["headroom"] < 1.5
     # Some of the last writes were still in L2 when the kernel ended.

@@ -71,11 +71,11 @@ def test_roofs_are_a_results_fastest_findings(assay):
     roofs = {roof["name"]: roof["rate"] for roof in found["roofs"]}
     assert roofs["dram"] == max(known[f"memory.dram.{op}"]["value"] for op in ("read", "write"))
     assert roofs["tensor.bf16"] == known["compute.tensor.bf16.peak"]["value"]
-    ridges = {(one["precision"], one["level"]): one["ridge"] for one in found["ridges"]}
+    ridges = {(one["dtype"], one["level"]): one["ridge"] for one in found["ridges"]}
     assert ridges["vector.fp32", "l2"] == roofs["vector.fp32"] / roofs["l2"]
     for dtype, roof in [("bfloat16", "tensor.bf16"), ("vector.bf16", "vector.bf16")]:
         words = "--flops", 1, "--bytes", 1, "--dtype", dtype
-        assert ask(assay, "roofline", "ref:h100", *words)["kernels"][0]["precision"] == roof
+        assert ask(assay, "roofline", "ref:h100", *words)["kernels"][0]["dtype"] == roof
 
 
 @pytest.mark.parametrize(

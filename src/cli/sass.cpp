@@ -100,7 +100,7 @@ int run(const SassArguments& arguments, const Toolbox& toolbox) {
                      .samples = arguments.samples,
                      .timeout_seconds = parse_seconds(arguments.timeout),
                      .format = arguments.format};
-  if (job.launch.shared > kMostShared) throw UsageError("--shared is more than any SM has");
+  if (job.launch.shared > kMostShared) throw UsageError("--smem is more than any SM has");
   if (!arguments.rival.empty()) job.files.push_back(arguments.rival);
   for (const std::string& text : arguments.arguments) {
     job.arguments.push_back(workbench::parse_argument(text));
@@ -152,7 +152,7 @@ Command sass_command(const Invocation& invocation) {
              "filled (fp32:4MiB=0)"},
             {"--grid", &given->grid, "X[,Y[,Z]]", "Blocks"},
             {"--block", &given->block, "X[,Y[,Z]]", "Threads in each"},
-            {"--shared", &given->shared, "SIZE", "Dynamic shared memory"},
+            {"--smem", &given->shared, "SIZE", "Dynamic shared memory"},
             {"--samples", Whole{&given->samples, 6, 10000}, "N", "Timed launches of each"},
             {"--device", &given->device, "ID", "Where to run"},
             {"--timeout", &given->timeout, "TIME", "Stop a kernel that hangs"},

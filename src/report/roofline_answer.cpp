@@ -69,7 +69,7 @@ void add_roofs(Answer& answer, const Roofline& roofline) {
     Row& row = ridges.rows.emplace_back(Row{compute.label, rate_cell(compute)});
     for (const Roof& memory : roofline.memory) {
       row.push_back(format_number(ridge(compute, memory)));
-      answer.lists["ridges"].push_back({{"precision", compute.name},
+      answer.lists["ridges"].push_back({{"dtype", compute.name},
                                         {"level", memory.name},
                                         {"peak", compute.rate},
                                         {"bandwidth", memory.rate},
@@ -125,7 +125,7 @@ Attributes kernel_row(const KernelWork& kernel, const Placement& at) {
   };
   const bool busy = at.least_seconds > 0;
   return {{"name", kernel.name},
-          {"precision", at.compute.name},
+          {"dtype", at.compute.name},
           {"level", at.memory.name},
           {"flops", at.operations},
           {"bytes", at.bytes},
@@ -196,7 +196,7 @@ void add_kernels(Answer& answer, const Roofline& roofline, const std::vector<Ker
   }
   warnings.items.insert(warnings.items.end(), roof_warnings.begin(), roof_warnings.end());
   answer.lists["kernels"] = answer.rows;
-  answer.columns = {"name",      "precision",  "level",      "flops",    "bytes",
+  answer.columns = {"name",      "dtype",      "level",      "flops",    "bytes",
                     "time",      "intensity",  "ridge",      "bound",    "rate",
                     "bandwidth", "attainable", "least_time", "headroom", "above_roof"};
   answer.document.insert(
@@ -235,7 +235,7 @@ Answer roofline_answer(const std::string& device, const Roofline& roofline,
   add_roofs(answer, roofline);
   add_sweep(answer, roofline, kernels.empty());
   if (kernels.empty()) {
-    answer.columns = {"precision", "level", "peak", "bandwidth", "ridge"};
+    answer.columns = {"dtype", "level", "peak", "bandwidth", "ridge"};
     answer.rows = answer.lists["ridges"];
   }
   return answer;
