@@ -41,21 +41,17 @@ bool partial_view(const Node& node) {
 Fault count_fault(const Node& node, const std::string& basis, const std::string& what, double found,
                   double expected) {
   const bool hidden = found < expected && partial_view(node);
-  return {hidden ? kIncomplete : kFail,
-          "inventory",
-          basis,
-          "",
-          "",
-          "",
-          "",
-          expected,
-          found,
-          "1",
-          fmt::format("{}: {}, expected {} ({})", what, found, expected, basis),
-          found > expected ? "It is not built as was agreed."
-          : hidden         ? kHiddenCard
-                           : kLostCard,
-          "assay devices"};
+  return {.verdict = hidden ? kIncomplete : kFail,
+          .check = "inventory",
+          .basis = basis,
+          .expected = expected,
+          .measured = found,
+          .unit = "1",
+          .problem = fmt::format("{}: {}, expected {} ({})", what, found, expected, basis),
+          .cause = found > expected ? "It is not built as was agreed."
+                   : hidden         ? kHiddenCard
+                                    : kLostCard,
+          .command = "assay devices"};
 }
 
 void judge_bus(Node& node) {

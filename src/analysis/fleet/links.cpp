@@ -97,22 +97,19 @@ Fault fault_of(const Link& link, const std::string& to) {
   const bool warning =
       doubtful || (lower_is_better(link) && link.basis == std::string_view("fleet"));
   const bool busy = !warning && disturbed(*link.figure.record);
-  return {warning ? kPass
-          : busy  ? kIncomplete
-                  : kFail,
-          finding.id,
-          doubtful ? "fleet" : link.basis,
-          "",
-          "",
-          "",
-          "",
-          link.bound,
-          finding.value,
-          finding.unit,
-          fmt::format("{} {}: {}, expected at {} {} ({})", finding.id, to,
-                      figure_text(link.value(), finding), lower_is_better(link) ? "most" : "least",
-                      figure_text(link.bound, finding), doubtful ? "its other links" : link.basis),
-          busy ? kStopOthers : rate_rule(finding.id)->cause};
+  return {.verdict = warning ? kPass
+                     : busy  ? kIncomplete
+                             : kFail,
+          .check = finding.id,
+          .basis = doubtful ? "fleet" : link.basis,
+          .expected = link.bound,
+          .measured = finding.value,
+          .unit = finding.unit,
+          .problem = fmt::format(
+              "{} {}: {}, expected at {} {} ({})", finding.id, to,
+              figure_text(link.value(), finding), lower_is_better(link) ? "most" : "least",
+              figure_text(link.bound, finding), doubtful ? "its other links" : link.basis),
+          .cause = busy ? kStopOthers : rate_rule(finding.id)->cause};
 }
 
 // Calls `tell(end, peer, fault)` once for each slow end, and for both ends of any other slow
