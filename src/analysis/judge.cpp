@@ -12,6 +12,7 @@
 #include "analysis/fleet/nodes.hpp"
 #include "analysis/fleet/rules.hpp"
 #include "analysis/statistics.hpp"
+#include "result/anonymize.hpp"
 #include "result/text.hpp"
 
 namespace assay {
@@ -192,6 +193,15 @@ void take_terms(const Node& node, Terms& of_nodes, std::map<std::string, ModelTe
   of_nodes.add(findings);
 }
 
+// `gaps` are the problems that quote a path or what a rank said, where no name can be told apart.
+void anonymize_fault(Fault& fault, const Aliases& aliases, const std::set<std::string>& gaps) {
+  if (gaps.contains(fault.problem)) fault.problem = "a result is unreadable or was not finished";
+  fault.serial.clear();
+  for (std::string* text : {&fault.peer, &fault.problem, &fault.cause, &fault.command}) {
+    aliases.apply(*text);
+  }
+}
+
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
@@ -225,19 +235,12 @@ Judgement judge(const std::vector<Result>& results, const Contract& contract,
   for (auto& [name, node] : fleet.nodes) {
     judge_extent(node, any_examined);
     if (!agreed.empty() && !agreed.contains(&node) && !node.results.empty()) {
-      node.add({kPass,
-                "inventory",
-                "contract",
-                "",
-                "",
-                "",
-                "",
-                {},
-                {},
-                "",
-                "it is not in the list of nodes",
-                "It has another name, or is one too many.",
-                "hostname"});
+      node.add({.verdict = kPass,
+                .check = "inventory",
+                .basis = "contract",
+                .problem = "it is not in the list of nodes",
+                .cause = "It has another name, or is one too many.",
+                .command = "hostname"});
     }
     judgement.nodes.push_back(conclude(node));
     judgement.verdict = std::max(judgement.verdict, judgement.nodes.back().verdict);
@@ -270,6 +273,30 @@ std::optional<Contract> contract_from(const std::vector<Result>& results,
   }
   if (contract.devices.empty() && contract.bounds.minimum.empty()) return std::nullopt;
   return contract;
+}
+
+void anonymize(Judgement& judgement, std::vector<Result>& results, const std::vector<Gap>& gaps) {
+  std::vector<std::string> hosts;
+  for (const NodeVerdict& node : judgement.nodes) {
+    if (node.real_name) hosts.push_back(node.name);
+  }
+  Aliases aliases = anonymize(results, Aliases(hosts));
+  std::set<std::string> problems;
+  for (const Gap& gap : gaps) {
+    problems.insert(gap.problem);
+    if (!gap.job.empty()) aliases.replace("job " + gap.job, "a job");
+  }
+  int unknown = 0;
+  for (NodeVerdict& node : judgement.nodes) {
+    node.name = node.real_name ? aliases.host(node.name) : fmt::format("unknown-{}", ++unknown);
+    for (DeviceInfo& device : node.devices) {
+      device.uuid.clear();
+      device.properties.erase("serial");
+    }
+    for (Fault& fault : node.faults) anonymize_fault(fault, aliases, problems);
+  }
+  judgement.notes.emplace_back(
+      "The nodes have been renamed: put their real names into any command before running it.");
 }
 
 }  // namespace assay

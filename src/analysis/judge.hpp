@@ -92,4 +92,9 @@ Judgement judge(const std::vector<Result>& results, const Contract& contract = {
 std::optional<Contract> contract_from(const std::vector<Result>& results,
                                       const Judgement& judgement);
 
+// Takes the names of hosts, jobs and files, serial numbers and UUIDs out of a judgement and the
+// results that it came from. The Nth node becomes host-N; a card keeps its id and its slot. It
+// comes after judging, which needs those names to tell one node or card from another.
+void anonymize(Judgement& judgement, std::vector<Result>& results, const std::vector<Gap>& gaps);
+
 }  // namespace assay

@@ -29,6 +29,7 @@ struct CheckArguments {
   std::vector<std::string> reports;
   VerdictFormat format = VerdictFormat::kText;
   bool detail = false;
+  bool anonymous = false;
   std::string soak;
   std::vector<std::string> devices;
   std::vector<std::string> settings;
@@ -75,6 +76,10 @@ void refuse_existing_contract(const std::string& path) {
 }
 
 void check_outputs(const CheckArguments& arguments) {
+  if (arguments.anonymous && arguments.format == VerdictFormat::kDrain) {
+    throw UsageError(
+        "--format drain is for the scheduler, which needs the real names: leave out --anonymize");
+  }
   refuse_existing_contract(arguments.write_contract);
   std::vector<fs::path> seen{
       fs::absolute(arguments.out.empty() ? "." : arguments.out).lexically_normal()};
@@ -134,9 +139,8 @@ Judgement judge_loaded(const Loaded& loaded, Contract contract, const CheckArgum
 }
 
 // It lists the nodes that were asked for, not those that answered, which may lack one.
-bool write_contract(const Loaded& loaded, const Judgement& judgement,
-                    const std::vector<std::string>& nodes, const std::string& path) {
-  std::optional<Contract> made = contract_from(loaded.results, judgement);
+bool write_contract(std::optional<Contract> made, const std::vector<std::string>& nodes,
+                    const std::string& path) {
   if (!made) {
     say("assay: no contract was written: it takes the rates of a node that has no fault, and that "
         "no other program was using");
@@ -151,13 +155,16 @@ bool write_contract(const Loaded& loaded, const Judgement& judgement,
 
 int judge_saved(const Outcome& saved, const Contract& contract, const CheckArguments& arguments,
                 const Catalog& catalog) {
-  const Loaded loaded = load_saved(saved);
+  Loaded loaded = load_saved(saved);
   for (const fs::path& file : loaded.files) refuse_as_output(file, arguments);
-  const Judgement judgement = judge_loaded(loaded, contract, arguments);
+  Judgement judgement = judge_loaded(loaded, contract, arguments);
   if (judgement.nodes.empty()) {
     throw UsageError(
         fmt::format("there is no .json file of results in {}", fmt::join(arguments.paths, ", ")));
   }
+  std::optional<Contract> made;
+  if (!arguments.write_contract.empty()) made = contract_from(loaded.results, judgement);
+  if (arguments.anonymous) anonymize(judgement, loaded.results, loaded.gaps);
   const auto written = [&](VerdictFormat format) {
     if (format != VerdictFormat::kHtml) return render(judgement, format, arguments.detail);
     return to_html(loaded.results, {.probes = notes_of(catalog),
@@ -171,7 +178,7 @@ int judge_saved(const Outcome& saved, const Contract& contract, const CheckArgum
   }
   if (saved.status == kWasInterrupted) return kWasInterrupted;
   const bool done = arguments.write_contract.empty() ||
-                    write_contract(loaded, judgement, contract.nodes, arguments.write_contract);
+                    write_contract(made, contract.nodes, arguments.write_contract);
   if (judgement.verdict == Verdict::kPass && done) return kFine;
   return judgement.verdict == Verdict::kFail ? kVerdict : kIncomplete;
 }
@@ -237,6 +244,11 @@ int check(const CheckArguments& arguments, const Invocation& invocation) {
           "--soak, --device, --set, --timeout, --deadline and --out are for testing this machine, "
           "not for saved results; to save the verdicts, use --report FILE");
     }
+    for (const std::string& path : arguments.paths) {
+      if (!lower_case(path).ends_with(".toml")) continue;
+      throw UsageError(
+          fmt::format("'{0}' is no result. A contract goes after --expect: --expect {0}", path));
+    }
     return report(find_saved(arguments.paths));
   }
   const Toolbox& toolbox = invocation.toolbox;
@@ -271,6 +283,9 @@ Command check_command(const Invocation& invocation) {
         "Also write the verdicts there: .json, .csv, .md, .html, .xml (JUnit), .prom, or else "
         "text"},
        {"--detail", &given->detail, "", "Show every rate and every fault"},
+       {"--anonymize", &given->anonymous, "",
+        "Leave host names, serial numbers and UUIDs out of the verdicts; a saved result keeps "
+        "them"},
        {"--soak", &given->soak, "TIME", "How long all cards run at full load (default: 10s)"},
        {"--device", &given->devices, "ID", "Only these (default: all accelerators, else the CPU)"},
        {"--set", &given->settings, "[PROBE.]KEY=VALUE", "Set a parameter, as for 'assay run'"},

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <map>
 #include <utility>
 
 #include "result/text.hpp"
@@ -18,41 +17,6 @@ bool in_name(char c) {
   const auto byte = static_cast<unsigned char>(c);
   return std::isalnum(byte) != 0 || byte >= 0x80 || c == '-' || c == '_' || c == '.';
 }
-
-class Aliases {
- public:
-  std::string host(const std::string& name) {
-    if (name.empty() || name.starts_with("ref:")) return name;
-    const auto [found, added] =
-        aliases_.try_emplace(lower_case(name), fmt::format("host-{}", hosts_ + 1));
-    hosts_ += added ? 1 : 0;
-    aliases_.try_emplace(lower_case(name.substr(0, name.find('.'))), found->second);
-    return found->second;
-  }
-
-  void remove(const std::string& secret) {
-    if (!secret.empty()) aliases_[lower_case(secret)] = kRemoved;
-  }
-
-  // Whole words only: a host called "gpu" is not in "gpus".
-  void apply(std::string& text) const {
-    std::string out;
-    for (auto at = text.begin(); at != text.end();) {
-      auto end = std::find_if_not(at, text.end(), in_name);
-      while (end != at && end[-1] == '.') --end;
-      if (end == at) ++end;
-      const std::string_view word(at, end);
-      const auto alias = aliases_.find(lower_case(word));
-      out += alias == aliases_.end() ? word : alias->second;
-      at = end;
-    }
-    text = std::move(out);
-  }
-
- private:
-  std::map<std::string, std::string> aliases_;
-  int hosts_ = 0;
-};
 
 // Between devices, a peer is no host.
 void rename_peers(Record& record, Aliases& aliases) {
@@ -77,9 +41,58 @@ void clean_text(Record& record, const Aliases& aliases) {
 
 }  // namespace
 
-void anonymize(std::span<Result> results) {
-  Aliases aliases;
+Aliases::Aliases(const std::vector<std::string>& hosts) {
+  for (const std::string& name : hosts) host(name);
+  for (const std::string& name : hosts) listed_.insert(lower_case(name));
+}
+
+std::string Aliases::host(const std::string& name) {
+  if (name.empty() || name.starts_with("ref:")) return name;
+  const std::string whole = lower_case(name);
+  const std::string stem = whole.substr(0, whole.find('.'));
+  if (!aliases_.contains(whole)) {
+    replace(name, listed_.contains(stem) ? aliases_.at(stem) : fmt::format("host-{}", ++hosts_));
+  }
+  aliases_.try_emplace(stem, aliases_.at(whole));
+  return aliases_.at(whole);
+}
+
+void Aliases::remove(const std::string& secret) { replace(secret, std::string(kRemoved)); }
+
+void Aliases::replace(const std::string& secret, const std::string& alias) {
+  if (secret.empty()) return;
+  aliases_[lower_case(secret)] = alias;
+  if (!std::ranges::all_of(secret, in_name)) phrases_[secret] = alias;
+}
+
+void Aliases::apply(std::string& text) const {
+  if (text.empty()) return;
+  // Backwards, so that a phrase comes before any that it starts with.
+  for (auto phrase = phrases_.rbegin(); phrase != phrases_.rend(); ++phrase) {
+    const auto& [secret, alias] = *phrase;
+    for (auto at = text.find(secret); at != text.npos; at = text.find(secret, at + alias.size())) {
+      text.replace(at, secret.size(), alias);
+    }
+  }
+  std::string out;
+  for (auto at = text.begin(); at != text.end();) {
+    auto end = std::find_if_not(at, text.end(), in_name);
+    while (end != at && end[-1] == '.') --end;
+    if (end == at) ++end;
+    const std::string_view word(at, end);
+    const auto alias = aliases_.find(lower_case(word));
+    out += alias == aliases_.end() ? word : alias->second;
+    at = end;
+  }
+  text = std::move(out);
+}
+
+Aliases anonymize(std::span<Result> results, Aliases aliases) {
   for (Result& result : results) {
+    // Messages quote this list, which may hold the UUIDs of cards that are in no result.
+    if (const std::string seen = text_at(result.host, "visible_devices"); !seen.empty()) {
+      aliases.remove("'" + seen + "'");
+    }
     Attributes host{{"name", aliases.host(text_at(result.host, "name"))}};
     for (const char* key : {"os", "machine"}) host.insert(result.host.extract(key));
     result.host = std::move(host);
@@ -99,6 +112,7 @@ void anonymize(std::span<Result> results) {
   for (Result& result : results) {
     for (Record& record : result.records) clean_text(record, aliases);
   }
+  return aliases;
 }
 
 }  // namespace assay
