@@ -160,6 +160,41 @@ def test_a_driver_that_cannot_be_used_is_named_with_the_remedy(assay):
     assert re.search("update the driver|put nvcc on PATH", shown)
 
 
+@pytest.mark.parametrize(
+    ("words", "told"),
+    [
+        (
+            "roofline ref:a100 b.csv",
+            "no place for the argument 'b.csv'. It may belong after --kernels.",
+        ),
+        ("roofline ref:a100 --time 35 ms", "A unit takes no space: 35ms"),
+        ("compare ref:a100 ref:a800 5%", "after --fail-on-regression or --noise"),
+        ("import log.txt saved.json", "after --out"),
+        ("learn 1 ref:h100", "after --from"),
+        ("collective all_reduce 8G", "after --minbytes or --maxbytes"),
+        ("sass dump a.cubin b", "argument 'b'. See 'assay sass dump --help'"),
+        ("tune vecadd --tiles 3", "vecadd has no option '--tiles'"),
+        ("run cuda:0", "after --device"),
+        ("run quick", "after --profile"),
+        ("run memory samples=3", "after --set"),
+        ("run saved.json", "after --out"),
+        ("report ref:a100 page.html", "after --out"),
+        ("report ref:a100 csv", "after --format"),
+        ("occupancy sm_80 --threads 32", "after --arch"),
+        ("concurrency 131GB/s", "after --bandwidth"),
+        ("check ref:a100 contract.toml", "after --expect"),
+    ],
+)
+def test_a_value_without_its_flag_is_told_where_it_belongs(assay, words, told):
+    assert told in assay(*words.split(), status=2).stderr
+    assert list(assay.folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("words", ["report a.json", "roofline a.json", "check results/", "run mem"])
+def test_a_wrong_argument_in_its_right_place_is_not_sent_elsewhere(assay, words):
+    assert "may belong" not in assay(*words.split(), status=2).stderr
+
+
 def test_watch_repeats_until_it_is_ended(fake):
     words = ["devices", "--watch", "--interval", "50ms", "--format", "csv"]
     with fake.start(*words, stdout=subprocess.PIPE) as watch:

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -62,6 +64,42 @@ Option detail_option(bool& detail) {
 
 Option anonymize_option(bool& anonymous) {
   return {"--anonymize", &anonymous, "", "Leave out host names, serial numbers and UUIDs"};
+}
+
+bool looks_like(const std::string& type, const std::string& word) {
+  struct Look {
+    const char* types;
+    const char* words;
+  };
+  constexpr auto kLooks = std::to_array<Look>({
+      {"FILE", "@(ref:*|*.+([a-z]))"},
+      {"DIR", "[!0-9]*/*([!.])"},
+      {"ID", "@(cpu|+([a-z]):@(+([0-9])|all)|torch:*)"},
+      {"ARCH", "sm_*"},
+      {"*KEY=VALUE", "?*=*"},
+      {"PERCENT", "[0-9]*%"},
+      {"RATE", "[0-9]*/s"},
+      {"TIME", "+([0-9.])?([num])s"},
+      {"SIZE", "+([0-9.])@([kmgt]?(i)?(b)|b)"},
+      {"N", "+([0-9.])?(e+([0-9]))"},
+  });
+  const std::string lower = lower_case(word);
+  const auto fits = [&](const Look& look) {
+    return fnmatch(look.types, type.c_str(), 0) == 0 &&
+           fnmatch(look.words, lower.c_str(), FNM_EXTMATCH) == 0;
+  };
+  const bool is_choice = ("|" + type + "|").find("|" + lower + "|") != std::string::npos;
+  return is_choice || std::ranges::any_of(kLooks, fits);
+}
+
+std::string place_for(const Command& command, const std::string& word) {
+  std::vector<std::string> flags;
+  for (const Option& option : command.options) {
+    if (option.name.starts_with('-') && looks_like(option.type, word)) {
+      flags.push_back(split_list(option.name).back());
+    }
+  }
+  return flags.empty() ? "" : fmt::format("It may belong after {}", fmt::join(flags, " or "));
 }
 
 void print(std::string_view text) {

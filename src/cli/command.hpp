@@ -82,6 +82,13 @@ Option format_option(Target& format, Format last = Format::kMarkdown) {
 Option detail_option(bool& detail);
 Option anonymize_option(bool& anonymous);
 
+// Whether a word looks like a value of this `Option::type`.
+bool looks_like(const std::string& type, const std::string& word);
+
+// For a word that stands by itself: "It may belong after --kernels", or "" if none of the command's
+// options takes its like.
+std::string place_for(const Command& command, const std::string& word);
+
 // Parses the command line, runs the command and turns its errors into a message and a status.
 int run_program(int argc, const char* const* argv, const Toolbox& toolbox);
 

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cctype>
 
 #include "cli/command.hpp"
 #include "cli/manual.hpp"
@@ -45,11 +46,69 @@ void add_commands(CLI::App& app, const std::vector<Command>& commands) {
   }
 }
 
+// The innermost command that was named.
+struct Chosen {
+  const Command* command = nullptr;
+  std::string words = "assay";  // Up to its name: "assay sass dump".
+};
+
+Chosen chosen_in(const CLI::App& app, const std::vector<Command>& commands, Chosen outer = {}) {
+  for (const Command& command : commands) {
+    if (!app.got_subcommand(command.name)) continue;
+    return chosen_in(*app.get_subcommand(command.name), command.commands,
+                     {&command, outer.words + " " + command.name});
+  }
+  return outer;
+}
+
+std::string why_unexpected(const Command& command, const std::vector<std::string>& extras,
+                           const std::vector<std::string>& words) {
+  // A mistyped flag leaves its value over too.
+  const auto flag = std::ranges::find_if(extras, [](auto& word) { return word.starts_with('-'); });
+  if (flag != extras.end()) return fmt::format("{} has no option '{}'", command.name, *flag);
+  const std::string& word = extras.front();
+  const std::string start =
+      fmt::format("{} has no place for the argument '{}'", command.name, word);
+  if (const std::string place = place_for(command, word); !place.empty()) {
+    return start + ". " + place;
+  }
+  const auto at = std::ranges::find(words, word);
+  if (at == words.end() || at == words.begin()) return start;
+  const std::string joined = at[-1] + word;
+  const bool is_unit = std::isdigit(static_cast<unsigned char>(at[-1].back())) != 0 &&
+                       place_for(command, at[-1]) != place_for(command, joined) &&
+                       !place_for(command, joined).empty();
+  return is_unit ? fmt::format("{}. A unit takes no space: {}", start, joined) : start;
+}
+
+// A positional argument takes any word, so one that lacks its flag is refused only by the command.
+int act_on(const CLI::App& app, const Command& command) {
+  try {
+    return command.action();
+  } catch (const UsageError& error) {
+    const std::string message = error.what();
+    for (const Option& option : command.options) {
+      if (option.name.starts_with('-')) continue;
+      for (const std::string& word : app.get_option(option.name)->results()) {
+        if (message.find("'" + word + "'") == std::string::npos) continue;
+        // A file where one is wanted is in its place, unless it is a page that is yet to be
+        // written.
+        const bool page = word.ends_with(".html") || word.ends_with(".md");
+        const bool file = option.type.starts_with("FILE") &&
+                          (looks_like("FILE", word) || looks_like("DIR", word));
+        const std::string place = file && !page ? "" : place_for(command, word);
+        if (!place.empty()) throw UsageError(fmt::format("{}. {}", message, place));
+      }
+    }
+    throw;
+  }
+}
+
 int act(const CLI::App& app, const std::vector<Command>& commands) {
   for (const Command& command : commands) {
     if (!app.got_subcommand(command.name) || app.remaining_size() > 0) continue;
-    return command.commands.empty() ? command.action()
-                                    : act(*app.get_subcommand(command.name), command.commands);
+    const CLI::App& own = *app.get_subcommand(command.name);
+    return command.commands.empty() ? act_on(own, command) : act(own, command.commands);
   }
   std::vector<std::string> names(commands.size());
   std::ranges::transform(commands, names.begin(), &Command::name);
@@ -106,9 +165,14 @@ int dispatch(const std::vector<std::string>& words, const Toolbox& toolbox) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    const auto chosen = app.get_subcommands();
-    throw UsageError(fmt::format("{}. See 'assay {}--help'", error.what(),
-                                 chosen.empty() ? "" : chosen[0]->get_name() + " "));
+    const Chosen chosen = chosen_in(app, commands);
+    std::vector<std::string> extras = app.remaining(true);
+    std::erase(extras, "--");
+    const bool unexpected = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr &&
+                            chosen.command != nullptr && !extras.empty();
+    throw UsageError(fmt::format(
+        "{}. See '{} --help'",
+        unexpected ? why_unexpected(*chosen.command, extras, words) : error.what(), chosen.words));
   }
   return act(app, commands);
 }
