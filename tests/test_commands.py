@@ -195,6 +195,12 @@ def test_a_wrong_argument_in_its_right_place_is_not_sent_elsewhere(assay, words)
     assert "may belong" not in assay(*words.split(), status=2).stderr
 
 
+@pytest.mark.parametrize("words", ["run mine.json", "compare ref:a100 ref:a800 mine.json"])
+def test_no_hint_would_overwrite_a_file(assay, words):
+    (assay.folder / "mine.json").write_text("{}")
+    assert "--out" not in assay(*words.split(), status=2).stderr
+
+
 def test_watch_repeats_until_it_is_ended(fake):
     words = ["devices", "--watch", "--interval", "50ms", "--format", "csv"]
     with fake.start(*words, stdout=subprocess.PIPE) as watch:

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 
 #include "result/text.hpp"
 
@@ -93,8 +94,13 @@ bool looks_like(const std::string& type, const std::string& word) {
 }
 
 std::string place_for(const Command& command, const std::string& word) {
+  // Taking the hint must not cost a file.
+  constexpr auto kWriters = std::to_array<std::string_view>({"--out", "--report"});
+  std::error_code absent;
+  const bool exists = std::filesystem::is_regular_file(word, absent);
   std::vector<std::string> flags;
   for (const Option& option : command.options) {
+    if (exists && std::ranges::count(kWriters, option.name) > 0) continue;
     if (option.name.starts_with('-') && looks_like(option.type, word)) {
       flags.push_back(split_list(option.name).back());
     }
