@@ -67,8 +67,7 @@ std::string why_unexpected(const Command& command, const std::vector<std::string
   const auto flag = std::ranges::find_if(extras, [](auto& word) { return word.starts_with('-'); });
   if (flag != extras.end()) return fmt::format("{} has no option '{}'", command.name, *flag);
   const std::string& word = extras.front();
-  const std::string start =
-      fmt::format("{} has no place for the argument '{}'", command.name, word);
+  std::string start = fmt::format("{} has no place for the argument '{}'", command.name, word);
   if (const std::string place = place_for(command, word); !place.empty()) {
     return start + ". " + place;
   }

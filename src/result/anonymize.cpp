@@ -67,9 +67,7 @@ void Aliases::replace(const std::string& secret, const std::string& alias) {
 
 void Aliases::apply(std::string& text) const {
   if (text.empty()) return;
-  // Backwards, so that a phrase comes before any that it starts with.
-  for (auto phrase = phrases_.rbegin(); phrase != phrases_.rend(); ++phrase) {
-    const auto& [secret, alias] = *phrase;
+  for (const auto& [secret, alias] : phrases_) {
     for (auto at = text.find(secret); at != text.npos; at = text.find(secret, at + alias.size())) {
       text.replace(at, secret.size(), alias);
     }

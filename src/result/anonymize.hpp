@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -28,8 +29,8 @@ class Aliases {
 
  private:
   std::map<std::string, std::string> aliases_;
-  std::map<std::string, std::string>
-      phrases_;  // Those that are no single word, as they were given.
+  // Those that are no single word, as they were given. Each comes before any that it starts with.
+  std::map<std::string, std::string, std::greater<>> phrases_;
   std::set<std::string> listed_;
   int hosts_ = 0;
 };
