@@ -293,6 +293,16 @@ TEST(OpenBlas, AMissingLibrarySaysWhatToInstall) {
                "install libopenblas0-pthread");
 }
 
+TEST(OpenBlas, KernelsNarrowerThanTheCpusVectorsAreToldOf) {
+  const auto notice = [](const char* kernels, const char* simd) {
+    return cpu::narrow_kernels_notice(kernels, simd).value_or("");
+  };
+  EXPECT_PRED2(contains, notice("Haswell", "avx512"), "AVX2 kernels on a CPU with AVX-512");
+  EXPECT_PRED2(contains, notice("Prescott", "avx512"), "OPENBLAS_CORETYPE=SkylakeX");
+  EXPECT_PRED2(contains, notice("Prescott", "avx2"), "OPENBLAS_CORETYPE=Haswell");
+  EXPECT_EQ(notice("Zen", "avx2") + notice("SkylakeX", "avx512") + notice("Prescott", "ssse3"), "");
+}
+
 TEST(ShapeFiles, ReadAsSpreadsheetsSaveThem) {
   for (const char* csv : {
            "m,n,k,dtype\n4096,32000,64,bf16\n1,2,3,\n",

@@ -7,15 +7,14 @@
 #include <cerrno>
 #include <system_error>
 
+#include "backends/cpu/stream_kernels.hpp"
+
 namespace assay::cpu {
 namespace {
 
 constexpr int kRowMajor = 101;
 constexpr int kAsStored = 111;
 constexpr int kTransposed = 112;
-
-// The kernels that OpenBLAS falls back on when the CPU is newer than it is.
-constexpr std::string_view kFallback = "Prescott";
 
 template <class Multiply, class T>
 void call(Multiply* multiply, const GemmShape& shape, const T* a, const T* b, T* c) {
@@ -26,6 +25,16 @@ void call(Multiply* multiply, const GemmShape& shape, const T* a, const T* b, T*
 }
 
 }  // namespace
+
+std::optional<std::string> narrow_kernels_notice(std::string_view kernels, std::string_view simd) {
+  const bool avx512 = simd == "avx512";
+  const bool sse3 = kernels == "Prescott" && (avx512 || simd == "avx2");
+  if (!sse3 && !(avx512 && (kernels == "Haswell" || kernels == "Zen"))) return std::nullopt;
+  return fmt::format(
+      "OpenBLAS uses its {} kernels on a CPU with {}: install a newer one, or set "
+      "OPENBLAS_CORETYPE={}.",
+      sse3 ? "SSE3" : "AVX2", avx512 ? "AVX-512" : "AVX2", avx512 ? "SkylakeX" : "Haswell");
+}
 
 OpenBlas::OpenBlas(const Topology& topology, const std::string& file)
     : library_(file,
@@ -66,11 +75,7 @@ std::vector<std::string> OpenBlas::notices() const {
         fmt::format("This OpenBLAS runs on {} of the {} cores: install a build with more threads.",
                     threads(), cores_));
   }
-  if (kernels() == kFallback) {
-    notices.emplace_back(
-        "This OpenBLAS chose its slow SSE3 kernels: install a newer one, or set OPENBLAS_CORETYPE "
-        "to SkylakeX (AVX-512) or Haswell (AVX2).");
-  }
+  if (const auto narrow = narrow_kernels_notice(kernels(), simd_name())) notices.push_back(*narrow);
   return notices;
 }
 

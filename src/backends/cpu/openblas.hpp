@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "backends/cpu/topology.hpp"
@@ -8,6 +10,10 @@
 #include "device/shared_library.hpp"
 
 namespace assay::cpu {
+
+// Says what to do if OpenBLAS's kernels, by its name for them, are narrower than the CPU's vectors.
+// It falls back on such kernels where it does not know the CPU.
+std::optional<std::string> narrow_kernels_notice(std::string_view kernels, std::string_view simd);
 
 // OpenBLAS with one thread on each of the topology's cores but the first, which is the caller's.
 class OpenBlas {
