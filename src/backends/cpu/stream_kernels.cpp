@@ -24,7 +24,6 @@ constexpr hn::ScalableTag<double> kReals;
 // Lengths, in words.
 constexpr std::int64_t kLanes = hn::MaxLanes(kWords);
 constexpr std::int64_t kLine = 8;
-constexpr std::int64_t kPage = 512;
 constexpr std::int64_t kPrefetchAhead = 8 * kLine;
 constexpr std::int64_t kBlock = 16 * kLanes;
 static_assert(kStreamGranule % (kBlock * sizeof(std::uint64_t)) == 0);
@@ -130,11 +129,9 @@ HWY_INLINE Vector visit_line(const StreamArrays& arrays, std::int64_t line, Vect
 template <StreamOp kOp, Stores kStores>
 std::uint64_t interleaved_kernel(const StreamArrays& shared, std::int64_t passes) {
   const StreamArrays arrays = shared;
-  // Each part starts a little further into a page than the last, so that they do not all compete
-  // for one cache set, nor all reach the end of a page together.
-  constexpr std::int64_t kParts = reads_b(kOp) ? 4 : 8;
-  const std::int64_t pages = arrays.words / kParts / kPage;
-  const std::int64_t part = pages > 0 ? pages * kPage - kPage / kParts : 0;
+  constexpr int kParts = reads_b(kOp) ? 4 : 8;
+  constexpr Bytes kWord = sizeof(std::uint64_t);
+  const std::int64_t part = interleaved_part(arrays.words * kWord, kParts) / kWord;
 
   Vector pattern = random_pattern(arrays.seed);
   Vector sum = hn::Zero(kWords);

@@ -21,6 +21,15 @@ enum class Stores { kOrdinary, kStreaming };
 // more misses in flight, which helps a few cores, but it opens more DRAM rows, which hinders many.
 enum class Order { kSequential, kInterleaved };
 
+// The length of each part, or 0 if the array is too short; what they leave is taken in order. Each
+// starts a little further into a page than the last. Otherwise they would compete for one cache
+// set, and a load would wait for the store before it, whose address has the same last 12 bits.
+constexpr Bytes interleaved_part(Bytes size, int parts) {
+  constexpr Bytes kPage = 4_KiB;
+  const Bytes pages = size / parts / kPage;
+  return pages > 0 ? pages * kPage - kPage / parts : 0;
+}
+
 struct StreamMethod {
   Stores stores = Stores::kOrdinary;
   Order order = Order::kSequential;

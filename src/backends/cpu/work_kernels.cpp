@@ -27,8 +27,10 @@ constexpr hn::ScalableTag<std::uint32_t> kBits;
 constexpr hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> kHalves;
 constexpr Bytes kVectorBytes = hn::MaxLanes(kFloats) * sizeof(float);
 constexpr Bytes kLine = 64;
-constexpr Bytes kPage = 4_KiB;
-constexpr Bytes kBlock = 4 * kPage;
+
+// How far ahead to prefetch in one stream, and in each of several.
+constexpr Bytes kAheadAlone = 2_KiB;
+constexpr Bytes kAheadInterleaved = 512;
 
 template <Step kStep>
 HWY_INLINE Reals apply(Reals x, Reals y, Reals scalar) {
@@ -97,22 +99,29 @@ HWY_INLINE void apply_to_line(const std::byte* x, const std::byte* y, std::byte*
   }
 }
 
-// Interleaving takes a line from each of four pages in turn, since a prefetcher works on each page
-// apart.
+// An exponential fills the core's window in a few lines, so loads alone leave few misses in flight.
+template <Step kStep, Stores kStores>
+HWY_INLINE void prefetch(const ElementwiseArrays& arrays, Bytes at) {
+  hwy::Prefetch(arrays.x + at);
+  if constexpr (kStep == Step::kScaledSum) hwy::Prefetch(arrays.y + at);
+  if constexpr (kStores == Stores::kOrdinary) hwy::Prefetch(arrays.out + at);
+}
+
+// Ordinary stores in order are for the caches, where a prefetch only takes a load's turn.
 template <Step kStep, class Number, Stores kStores>
 void elementwise(const ElementwiseArrays& shared, float factor, Order order) {
   const ElementwiseArrays arrays = shared;  // A copy, which no store can alias, stays in registers.
   const Reals scalar = hn::Set(kFloats, factor);
-  const Bytes interleaved = order == Order::kInterleaved ? arrays.size / kBlock * kBlock : 0;
-  for (Bytes block = 0; block != interleaved; block += kBlock) {
-    for (Bytes line = block; line != block + kPage; line += kLine) {
-      for (Bytes at = line; at != line + kBlock; at += kPage) {
-        apply_to_line<kStep, Number, kStores>(arrays.x + at, arrays.y + at, arrays.out + at,
-                                              scalar);
-      }
+  constexpr int kParts = kStep == Step::kScaledSum ? 4 : 8;
+  const Bytes part = order == Order::kInterleaved ? interleaved_part(arrays.size, kParts) : 0;
+  for (Bytes line = 0; line != part; line += kLine) {
+    for (Bytes at = line; at != line + kParts * part; at += part) {
+      prefetch<kStep, kStores>(arrays, at + kAheadInterleaved);
+      apply_to_line<kStep, Number, kStores>(arrays.x + at, arrays.y + at, arrays.out + at, scalar);
     }
   }
-  for (Bytes at = interleaved; at != arrays.size; at += kLine) {
+  for (Bytes at = kParts * part; at != arrays.size; at += kLine) {
+    if constexpr (kStores == Stores::kStreaming) prefetch<kStep, kStores>(arrays, at + kAheadAlone);
     apply_to_line<kStep, Number, kStores>(arrays.x + at, arrays.y + at, arrays.out + at, scalar);
   }
   if constexpr (kStores == Stores::kStreaming) hwy::FlushStream();
