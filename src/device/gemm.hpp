@@ -94,6 +94,7 @@ struct GemmPlan {
   int units = 1;                // The SMs or cores that share the tiles.
   std::int64_t deepest = 0;     // The largest k worth trying.
   double seconds = 0;           // A product this long hides the cost of its start and end.
+  bool repacks = false;         // The library first copies A and B, which takes a large C to repay.
 };
 
 class Gemm : public Capability {

@@ -148,6 +148,13 @@ TEST(GemmShapes, FillEveryWaveOfTiles) {
   EXPECT_EQ(shapes.front().k, 32768);
 }
 
+TEST(GemmShapes, ALibraryThatRepacksGetsALargeCFirst) {
+  GemmPlan plan{"", {{384, 384}, {192, 192}}, 2, 2048};
+  EXPECT_EQ(to_text(promising_shapes(plan, 2.6e9).front()), "384x768x2048");
+  plan.repacks = true;
+  EXPECT_EQ(to_text(promising_shapes(plan, 2.6e9).front()), "768x1536x1024");
+}
+
 TEST(GemmShapes, AnyDeviceGetsAShapeItCanAfford) {
   for (const int units : {1, 7, 142}) {
     for (const double operations : {1e5, 1e9, 1e13}) {

@@ -122,7 +122,8 @@ class CpuGemm final : public Gemm {
             .tiles = {{384, 384}, {192, 192}},
             .units = topology_.cores(),
             .deepest = 2048,
-            .seconds = 10e-3};
+            .seconds = 10e-3,
+            .repacks = true};
   }
 
   Bytes free_memory() const override { return memory_budget(kSystemRoot, topology_); }

@@ -28,6 +28,12 @@ GemmShape fill(const GemmTile& tile, std::int64_t slots) {
   return best;
 }
 
+// Of A, B and C together.
+double elements_per_operation(const GemmShape& shape) {
+  return static_cast<double>(shape.m * shape.k + shape.n * shape.k + shape.m * shape.n) /
+         shape.operations();
+}
+
 }  // namespace
 
 std::vector<GemmShape> promising_shapes(const GemmPlan& plan, double operations) {
@@ -47,6 +53,7 @@ std::vector<GemmShape> promising_shapes(const GemmPlan& plan, double operations)
   const auto side = std::llround(std::exp2(std::floor(std::log2(std::cbrt(operations / 2)))));
   const GemmShape square{side, side, side};
   if (std::ranges::count(shapes, square) == 0) shapes.push_back(square);
+  if (plan.repacks) std::ranges::stable_sort(shapes, {}, elements_per_operation);
   return shapes;
 }
 
