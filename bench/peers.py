@@ -72,7 +72,7 @@ def gpu_benches(now: Round, folder: Path) -> Pairs:
     rate = max(numbers(r"% +# GB/s", now.run("gpu-cache.txt", program(folder, "cuda-cache")))) * 1e9
     yield Pair("L1 read", ours.measured("memory.l1.read"), rate, "best", "constant")
 
-    ours = now.probe("memory.latency", steps=8)
+    ours = now.probe("memory.latency", per_octave=8)
     text = now.run("gpu-latency.txt", program(folder, "cuda-latency"))
     sizes = numbers(r"^ *\d+ +\d+ +#(?: +\S+){5}$", text)
     cycles = numbers(r"^ *\d+ +\d+(?: +\S+){3} +#(?: +\S+){2}$", text)
@@ -99,7 +99,7 @@ def yhs_sample(now: Round, folder: Path) -> Pairs:
         "Shared write, an SM", ours.per_cycle("memory.shared.write"), rate, "mean", "constant"
     )
 
-    ours = now.probe("memory.latency", steps=8)
+    ours = now.probe("memory.latency", per_octave=8)
     for title, name in (("Shared", "smem"), ("L1", "l1cache"), ("L2", "l2cache"), ("DRAM", "dram")):
         [hop] = numbers("latency # cycles", run(f"{name}_latency"))
         measured = ours.measured(f"memory.{title.lower()}.latency")

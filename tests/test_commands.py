@@ -129,7 +129,7 @@ def test_list_explains_every_probe_in_every_format(assay):
     rows = csv.DictReader(io.StringIO(assay("list", "--format", "csv").stdout))
     assert [row["id"] for row in rows] == ids
     assert "| memory.latency " in assay("list", "--format", "md").stdout
-    assert re.search(r"\nsteps +8 +8 +16 +4 to 64", assay("list", "memory.latency").stdout)
+    assert re.search(r"\nper_octave +8 +8 +16 +4 to 64", assay("list", "memory.latency").stdout)
 
 
 def test_devices_lists_the_cpu_and_says_why_cuda_is_absent(assay):

@@ -66,7 +66,7 @@ def test_an_unknown_gpu_is_identified_and_marked_as_untried(assay):
 @pytest.mark.slow
 def test_without_a_clock_there_are_times_and_rates_but_no_cycles_or_limits(assay):
     probes = ("memory.latency", "memory.bandwidth", "compute.peak", "--profile", "quick")
-    brief = sets(largest="1MiB", steps=4, samples=3, levels="l1,l2", dtypes="fp32")
+    brief = sets(largest="1MiB", per_octave=4, samples=3, levels="l1,l2", dtypes="fp32")
     result = assay.measure(*probes, *brief, *DEVICE, env=pocl())
     found = headlines(result)
     assert all(found[id]["value"] > 0 for id in ("memory.l1.read", "compute.fp32.peak"))

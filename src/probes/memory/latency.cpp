@@ -65,7 +65,7 @@ void measure(PointerChase& chase, Recorder& out) {
     }
   }
 
-  const auto visits = schedule(plan, largest, count_at(out.params(), "steps"), samples);
+  const auto visits = schedule(plan, largest, count_at(out.params(), "per_octave"), samples);
   const Series shape{"latency", {{"hierarchy", plan.hierarchy}}, "B", unit};
   double done = 0;
   for (const auto& [size, count] : visits) {
@@ -190,7 +190,7 @@ Probe memory_latency() {
               "footprint at which the curve leaves it is the level's usable size.",
           .from = Profile::kQuick,
           .parameters = {samples_parameter(6, 9, 15),
-                         {"steps",
+                         {"per_octave",
                           Parameter::Kind::kCount,
                           "footprints to each doubling",
                           {"8", "8", "16"},
