@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -126,6 +128,34 @@ def test_the_docs_h100_tables_are_the_references(assay):
     blocks = [b for page in pages for b in re.findall(r"(?s)```text\n(.*?)```", page.read_text())]
     assert len(blocks) > 20
     assert [line for block in blocks for line in block.splitlines() if line not in printed] == []
+
+
+@pytest.mark.slow
+def test_stale_tables_are_refreshed_and_a_row_that_is_gone_is_named(assay):
+    def stale(block):
+        return re.sub(r"(?m)(\S  +)[\d,.]+$", r"\g<1>7", block[0])
+
+    copy = assay.folder
+    shutil.copytree(ROOT / "docs", copy / "docs")
+    for folder in ("data", "tests"):
+        (copy / folder).symlink_to(ROOT / folder)
+    pages = [page.relative_to(ROOT) for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]]
+    for page in pages:
+        text = (ROOT / page).read_text()
+        if page.parent.name == "probes" or page.name == "README.md":
+            text = re.sub(r"(?s)```text\n.*?```", stale, text)
+        (copy / page).write_text(text)
+    (copy / "docs/probes/new.md").write_text("```text\nWarp drive  9\n```\n")
+
+    def changed():
+        return [page for page in pages if (copy / page).read_text() != (ROOT / page).read_text()]
+
+    assert len(changed()) > 5
+    script = [ROOT / "scripts/refresh_docs.py", "--assay", assay.path, "--root", copy]
+    done = subprocess.run(script, capture_output=True, text=True)
+    assert changed() == []
+    assert done.returncode == 1
+    assert done.stderr == f"{copy}/docs/probes/new.md: no longer printed: Warp drive  9\n"
 
 
 @pytest.mark.heavy
