@@ -50,6 +50,11 @@ def test_a_recording_opens_whole_and_holds_nothing_impossible(assay, path):
             {"l1.size": 48 * KIB, "l2.size": 2 * MIB, "l1.latency": 5, "l2.latency": 16},
         ),
         (
+            "ice-lake",
+            0.05,
+            {"l1.size": 48 * KIB, "l2.size": 1280 * KIB, "l1.latency": 5, "l2.latency": 14},
+        ),
+        (
             "zen3",
             0.25,
             {"l1.size": 32 * KIB, "l2.size": 512 * KIB, "l1.latency": 4, "l2.latency": 12},
@@ -61,6 +66,11 @@ def test_the_known_levels_are_found(assay, name, tolerance, expected):
     values = {key: found[f"memory.{key}"]["value"] for key in expected}
     assert values == pytest.approx(expected, rel=tolerance)
     assert ("memory.l3.size" in found) == ("l2.far_latency" not in expected)
+
+
+def test_virtual_cores_that_shared_a_real_one_are_told_of(assay):
+    sheet = " ".join(assay("report", RECORDINGS["ice-lake"]).stdout.split())
+    assert "each core does 49% of what one does alone" in sheet
 
 
 def test_the_h100s_known_structure_is_found(assay):
