@@ -151,6 +151,23 @@ TEST(Timings, SayWhetherTheOutputsAgree) {
   EXPECT_EQ(flag_at(second_of({1}, "1235"), "same_output"), false);
 }
 
+TEST(Timings, KeepTheirPublicKeysAndColumns) {
+  const std::vector<Argument> arguments{parse_argument("int8:4=0")};
+  const LaunchResult result{{"1234"}, std::vector(9, 1.0)};
+  const Listing listing =
+      summarise({"a", "b"}, arguments, {.arguments = {fill(arguments[0], 0)}}, {result, result});
+  const std::string json = render_timings(listing, Format::kJson);
+  for (const std::string key :
+       {"versions", "file", "launches", "seconds", "seconds_low", "seconds_high", "ratio",
+        "ratio_low", "ratio_high", "verdict", "same_output", "buffers", "position", "argument",
+        "values", "changed", "begins", "unlike_first"}) {
+    EXPECT_PRED2(contains, json, '"' + key + "\":");
+  }
+  EXPECT_TRUE(render_timings(listing, Format::kCsv)
+                  .starts_with("file,launches,seconds,seconds_low,seconds_high,ratio,ratio_low,"
+                               "ratio_high,verdict,same_output"));
+}
+
 // A device whose kernels do what their names say.
 class Stage final : public Backend, public Device, public KernelLauncher {
  public:
