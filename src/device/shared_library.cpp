@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "result/errors.hpp"
 
 namespace assay {
@@ -19,5 +21,13 @@ void* SharedLibrary::required(const char* name) const {
 }
 
 void* SharedLibrary::optional(const char* name) const { return dlsym(handle_, name); }
+
+// Not by $ORIGIN: under a sanitizer, which wraps dlopen, that is the sanitizer's own folder.
+std::string own_library(const std::string& file) {
+  namespace fs = std::filesystem;
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path installed = folder.parent_path() / "lib/assay" / file;
+  return fs::exists(installed) ? installed : folder / file;
+}
 
 }  // namespace assay

@@ -31,4 +31,8 @@ class SharedLibrary {
   std::string remedy_;
 };
 
+// The path of one of assay's own libraries: in ../lib/assay once installed, else beside the
+// program.
+std::string own_library(const std::string& file);
+
 }  // namespace assay

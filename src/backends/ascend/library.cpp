@@ -38,8 +38,7 @@ Family& family_of(Library library) {
        {"libdcmi.so"},
        "add /usr/local/Ascend/driver/lib64/driver, from the Ascend driver, to LD_LIBRARY_PATH"},
       {"assay's Ascend C kernel",
-       {"libassay_ascend.so", "$ORIGIN/libassay_ascend.so",
-        "$ORIGIN/../lib/assay/libassay_ascend.so"},
+       {"libassay_ascend.so", own_library("libassay_ascend.so")},
        "source the set_env.sh of CANN 9 and of SHMEM, and build assay again"},
   }};
   return families.at(static_cast<std::size_t>(library));

@@ -14,14 +14,10 @@
 namespace assay::cambricon {
 namespace {
 
-// Beside the program in a build, and in ../lib/assay once it is installed.
 std::string kernels_path() {
-  namespace fs = std::filesystem;
   const char* given = std::getenv("ASSAY_BANG_LIBRARY");
-  if (given != nullptr && *given != 0) return fs::absolute(given);
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path();
-  const fs::path installed = folder.parent_path() / "lib/assay/libassay_bang.so";
-  return fs::exists(installed) ? installed : folder / installed.filename();
+  if (given != nullptr && *given != 0) return std::filesystem::absolute(given);
+  return own_library("libassay_bang.so");
 }
 
 std::vector<float> random_numbers(std::uint64_t seed, int bits) {
