@@ -132,11 +132,14 @@ TEST(Arguments, RefuseWhatTheTypeCannotHold) {
   }
 }
 
-Attributes second_of(const std::vector<double>& seconds, const std::string& output = "1234") {
+Listing listing_of(const std::vector<double>& seconds, const std::string& output = "1234") {
   const std::vector<Argument> arguments{parse_argument("int8:4=0")};
-  return summarise(
-      {"a", "b"}, arguments, {.arguments = {fill(arguments[0], 0)}},
-      {{{"1234"}, std::vector(seconds.size(), 1.0)}, {{output}, seconds}})["versions"][1];
+  return summarise({"a", "b"}, arguments, {.arguments = {fill(arguments[0], 0)}},
+                   {{{"1234"}, std::vector(seconds.size(), 1.0)}, {{output}, seconds}});
+}
+
+Attributes second_of(const std::vector<double>& seconds, const std::string& output = "1234") {
+  return listing_of(seconds, output)["versions"][1];
 }
 
 TEST(Timings, NoiseIsNotCalledADifference) {
@@ -152,10 +155,7 @@ TEST(Timings, SayWhetherTheOutputsAgree) {
 }
 
 TEST(Timings, KeepTheirPublicKeysAndColumns) {
-  const std::vector<Argument> arguments{parse_argument("int8:4=0")};
-  const LaunchResult result{{"1234"}, std::vector(9, 1.0)};
-  const Listing listing =
-      summarise({"a", "b"}, arguments, {.arguments = {fill(arguments[0], 0)}}, {result, result});
+  const Listing listing = listing_of(std::vector(9, 1.0));
   const std::string json = render_timings(listing, Format::kJson);
   for (const std::string key :
        {"versions", "file", "launches", "seconds", "seconds_low", "seconds_high", "ratio",

@@ -24,7 +24,7 @@ constexpr hn::ScalableTag<double> kReals;
 // Lengths, in words.
 constexpr std::int64_t kLanes = hn::MaxLanes(kWords);
 constexpr std::int64_t kLine = 8;
-constexpr std::int64_t kPrefetchAhead = 8 * kLine;
+constexpr std::int64_t kPrefetchAhead = kAheadInterleaved / sizeof(std::uint64_t);
 constexpr std::int64_t kBlock = 16 * kLanes;
 static_assert(kStreamGranule % (kBlock * sizeof(std::uint64_t)) == 0);
 
@@ -129,7 +129,7 @@ HWY_INLINE Vector visit_line(const StreamArrays& arrays, std::int64_t line, Vect
 template <StreamOp kOp, Stores kStores>
 std::uint64_t interleaved_kernel(const StreamArrays& shared, std::int64_t passes) {
   const StreamArrays arrays = shared;
-  constexpr int kParts = reads_b(kOp) ? 4 : 8;
+  constexpr int kParts = interleaved_parts(reads_b(kOp));
   constexpr Bytes kWord = sizeof(std::uint64_t);
   const std::int64_t part = interleaved_part(arrays.words * kWord, kParts) / kWord;
 

@@ -21,6 +21,11 @@ enum class Stores { kOrdinary, kStreaming };
 // more misses in flight, which helps a few cores, but it opens more DRAM rows, which hinders many.
 enum class Order { kSequential, kInterleaved };
 
+constexpr int interleaved_parts(bool two_inputs) { return two_inputs ? 4 : 8; }
+
+// How far ahead each part is prefetched.
+constexpr Bytes kAheadInterleaved = 512;
+
 // The length of each part, or 0 if the array is too short; what they leave is taken in order. Each
 // starts a little further into a page than the last. Otherwise they would compete for one cache
 // set, and a load would wait for the store before it, whose address has the same last 12 bits.

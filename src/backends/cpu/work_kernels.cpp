@@ -28,9 +28,8 @@ constexpr hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> kHalves;
 constexpr Bytes kVectorBytes = hn::MaxLanes(kFloats) * sizeof(float);
 constexpr Bytes kLine = 64;
 
-// How far ahead to prefetch in one stream, and in each of several.
+// How far ahead to prefetch in a single stream.
 constexpr Bytes kAheadAlone = 2_KiB;
-constexpr Bytes kAheadInterleaved = 512;
 
 template <Step kStep>
 HWY_INLINE Reals apply(Reals x, Reals y, Reals scalar) {
@@ -112,7 +111,7 @@ template <Step kStep, class Number, Stores kStores>
 void elementwise(const ElementwiseArrays& shared, float factor, Order order) {
   const ElementwiseArrays arrays = shared;  // A copy, which no store can alias, stays in registers.
   const Reals scalar = hn::Set(kFloats, factor);
-  constexpr int kParts = kStep == Step::kScaledSum ? 4 : 8;
+  constexpr int kParts = interleaved_parts(kStep == Step::kScaledSum);
   const Bytes part = order == Order::kInterleaved ? interleaved_part(arrays.size, kParts) : 0;
   for (Bytes line = 0; line != part; line += kLine) {
     for (Bytes at = line; at != line + kParts * part; at += part) {
