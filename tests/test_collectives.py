@@ -186,8 +186,22 @@ def test_a_lost_rank_is_named_and_the_rows_so_far_are_kept(mpirun, fault, status
     assert {finding["where"]["bytes"] for finding in record["findings"]} == {1024}
 
 
-def test_ctrl_c_keeps_what_is_done(mpirun):
-    job = mpirun.start(2, "all_reduce -b 1K -e 4K -f 4 --out out.json", fault="sleep 1 4096")
+def test_rows_are_kept_once_each_though_a_slow_disk_put_their_saving_off(mpirun):
+    words = "all_reduce -b 1K -e 8K -i 1K --samples 3 --out out.json"
+    out, _ = mpirun(2, words, status=3, fault="kill 1 4096", save_ms=300)
+    record = mpirun.record()
+    assert [row[0] for row in rows(out)] == ["1024", "2048", "3072"]
+    for series in record["series"]:
+        points = [(point["x"], len(point["samples"])) for point in series["points"]]
+        assert points == [(1024, 3), (2048, 3), (3072, 3)]
+    assert {finding["where"]["bytes"] for finding in record["findings"]} == {1024, 2048, 3072}
+    assert (record["status"], record["params"]["ranks"]) == ("crashed", 2)
+
+
+@pytest.mark.parametrize("save_ms", [0, 300])
+def test_ctrl_c_keeps_what_is_done(mpirun, save_ms):
+    words = "all_reduce -b 1K -e 4K -f 4 --out out.json"
+    job = mpirun.start(2, words, fault="sleep 1 4096", save_ms=save_ms)
     while job.stdout.readline().startswith("#"):
         pass
     job.send_signal(signal.SIGINT)
@@ -308,11 +322,11 @@ def test_pairs_name_the_ends_of_a_link_that_corrupts(mpirun):
     assert all(node["records"][0]["wrong_answer"] for node in mpirun.nodes().values())
 
 
-def test_pairs_keep_the_others_results_when_a_whole_rank_is_killed(mpirun):
+@pytest.mark.parametrize("save_ms", [0, 300])
+def test_pairs_keep_the_others_results_when_a_whole_rank_is_killed(mpirun, save_ms):
     # With three nodes, node0 rests while the others meet, and node1 and node2 then swap first.
-    job = mpirun.start(
-        3, "pairs --size 4K --samples 1 --out fleet", ranks_per_host=1, fault="vanish 0 4096"
-    )
+    words = "pairs --size 4K --samples 1 --out fleet"
+    job = mpirun.start(3, words, ranks_per_host=1, fault="vanish 0 4096", save_ms=save_ms)
     _, err = job.communicate(timeout=200)
     assert job.returncode != 0 and "rank 0 on node0 stopped answering" in err
     mpirun.assert_no_orphans()

@@ -11,9 +11,11 @@
 #include <cstdio>
 #include <cstring>
 #include <fstream>
+#include <iterator>
 #include <optional>
 #include <system_error>
 
+#include "cluster/journal.hpp"
 #include "cluster/roll_call.hpp"
 #include "result/files.hpp"
 #include "result/json.hpp"
@@ -49,10 +51,35 @@ std::shared_ptr<Progress> map_progress() {
           [](Progress* progress) { munmap(progress, sizeof(Progress)); }};
 }
 
+// A file in memory, for the same reason. The supervisor reads it once the worker has ended.
+class Log {
+ public:
+  Log() {
+    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
+  }
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+  ~Log() { close(descriptor_); }
+
+  void append(std::string_view text) const {
+    if (write(descriptor_, text.data(), text.size()) != std::ssize(text)) {
+      throw std::runtime_error("there is no memory left for the samples");
+    }
+  }
+
+  std::string text() const {
+    std::ifstream file(fmt::format("/proc/self/fd/{}", descriptor_));
+    return {std::istreambuf_iterator(file), {}};
+  }
+
+ private:
+  int descriptor_ = memfd_create("assay-journal", MFD_CLOEXEC);
+};
+
 class WorkerSide final : public Supervised {
  public:
-  WorkerSide(Progress& progress, const Worker::Send& send, int output)
-      : progress_(progress), send_(send), output_(output) {
+  WorkerSide(Progress& progress, const Log& log, const Worker::Send& send, int output)
+      : progress_(progress), log_(log), send_(send), output_(output) {
     progress.worker = getpid();
   }
 
@@ -69,6 +96,7 @@ class WorkerSide final : public Supervised {
   }
 
   void saves_to(const std::filesystem::path& file) override { send_(kSavesMessage, file.string()); }
+  void log(std::string_view entry) override { log_.append(entry); }
 
   void run(const std::function<ExitStatus(Supervised&)>& work) {
     try {
@@ -83,6 +111,7 @@ class WorkerSide final : public Supervised {
 
  private:
   Progress& progress_;
+  const Log& log_;
   const Worker::Send& send_;
   int output_;
 };
@@ -125,7 +154,7 @@ class Supervisor {
   Ending run(const std::function<ExitStatus(Supervised&)>& work) {
     const int output = dup(STDOUT_FILENO);
     std::optional<Worker> worker(std::in_place, [&](const Worker::Send& send) {
-      WorkerSide(*progress_, send, output).run(work);
+      WorkerSide(*progress_, log_, send, output).run(work);
     });
     close(output);
     const Worker::Message last = watch(*worker);
@@ -210,6 +239,7 @@ class Supervisor {
     Result result = load_result(file_);
     Record& record = result.records.at(0);
     if (record.status != Status::kInterrupted) return;
+    recover(result, log_.text(), *job_.catalog);
     if (record.wrong_answer) {
       record.status = Status::kFailed;
       verdict.exit = kVerdict;
@@ -223,6 +253,7 @@ class Supervisor {
   const Job& job_;
   double beat_;  // Seconds between notes.
   std::shared_ptr<Progress> progress_ = map_progress();
+  Log log_;
   RollCall roll_;
   std::filesystem::path file_;
 };

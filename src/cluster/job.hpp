@@ -43,8 +43,9 @@ class Supervised {
 
   virtual void print(std::string_view text) = 0;
 
-  // If the job fails, the supervisor puts the cause into this file's unfinished record.
+  // If the job fails, the supervisor completes this file from the log, and puts the cause into it.
   virtual void saves_to(const std::filesystem::path& file) = 0;
+  virtual void log(std::string_view entry) = 0;
 };
 
 struct Ending {

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "analysis/statistics.hpp"
+#include "cluster/journal.hpp"
 #include "cluster/session.hpp"
 #include "device/collective_check.hpp"
 #include "probes/collective/bench.hpp"
@@ -242,11 +243,11 @@ ExitStatus run_pairs(const Job& job, const Pairs& asked, Supervised& supervisor)
   if (pairs.size < asked.size) journal.recorder().notice(shrinking_notice(asked.size, pairs.size));
   const int all = rounds_for(static_cast<int>(leaders.size()));
   pairs.rounds = pairs.rounds == 0 ? all : std::min(pairs.rounds, all);
-  journal.record().params = session.params();
-  journal.record().params.insert({{"size", pairs.size},
-                                  {"iterations", std::int64_t{pairs.iterations}},
-                                  {"samples", std::int64_t{pairs.samples}},
-                                  {"rounds", std::int64_t{pairs.rounds}}});
+  journal.params() = session.params();
+  journal.params().insert({{"size", pairs.size},
+                           {"iterations", std::int64_t{pairs.iterations}},
+                           {"samples", std::int64_t{pairs.samples}},
+                           {"rounds", std::int64_t{pairs.rounds}}});
 
   Tournament tournament(session, pairs, supervisor, journal);
   for (int round = 0; round < pairs.rounds; ++round) tournament.play(round, leaders);

@@ -5,24 +5,10 @@
 #include <algorithm>
 #include <set>
 
-#include "result/files.hpp"
-#include "result/json.hpp"
+#include "result/errors.hpp"
 #include "runner/provenance.hpp"
 
 namespace assay::cluster {
-namespace {
-
-Result unfinished_result(const Job& job, const std::string& probe) {
-  Result result = new_result(job.command);
-  result.devices = {job.devices.front().info};
-  result.records = {{.probe = probe,
-                     .method = std::ranges::find(*job.catalog, probe, &Probe::id)->method,
-                     .device = result.devices.front().id,
-                     .reason = "the run ended before this probe did"}};
-  return result;
-}
-
-}  // namespace
 
 Session::Session(const Job& job, Supervised& supervisor) : job_(job) {
   if (job.start_mpi != nullptr) {
@@ -91,45 +77,6 @@ Attributes Session::params() const {
 void Session::part(Supervised& supervisor) const {
   supervisor.step("finishing", 0);
   share_numbers(processes(), {0});
-}
-
-Journal::Journal(const Job& job, Supervised& supervisor, const std::string& probe,
-                 std::filesystem::path file)
-    : catalog_(*job.catalog),
-      file_(std::move(file)),
-      result_(unfinished_result(job, probe)),
-      recorder_(record(), result_.devices.front(), {}) {
-  checkpoint();
-  if (!file_.empty()) supervisor.saves_to(file_);
-}
-
-void Journal::wrong_answer(const std::string& fault) {
-  if (record().wrong_answer) return;
-  record().wrong_answer = true;
-  record().reason = fault;
-  next_save_ = 0;
-}
-
-void Journal::checkpoint() {
-  const double start = now();
-  if (start < next_save_) return;
-  save(Status::kInterrupted);
-  next_save_ = start + 10 * (now() - start);
-}
-
-void Journal::finish() {
-  if (!record().wrong_answer) record().reason.clear();
-  save(record().wrong_answer ? Status::kFailed : Status::kOk);
-}
-
-void Journal::save(Status status) {
-  if (file_.empty()) return;
-  // Each point was verified by itself, so those of a failed run have their findings too.
-  record().status = status == Status::kOk ? status : Status::kSkipped;
-  conclude(result_, catalog_);
-  record().status = status;
-  record().elapsed = now() - start_;
-  replace_file(file_, to_json(result_));
 }
 
 }  // namespace assay::cluster

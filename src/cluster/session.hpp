@@ -1,13 +1,11 @@
-// What a job's worker needs, whatever it measures: the other ranks, and a result file.
+// How a job's worker meets the other ranks, whatever it measures.
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "cluster/job.hpp"
-#include "runner/interrupt.hpp"
 
 namespace assay::cluster {
 
@@ -43,36 +41,6 @@ class Session {
   std::unique_ptr<Communicator> on_devices_;
   std::vector<std::string> hosts_;
   std::vector<std::string> notices_;
-};
-
-// A result of one record, which stays `interrupted` in its file until `finish`.
-class Journal {
- public:
-  // With an empty `file`, nothing is saved.
-  Journal(const Job& job, Supervised& supervisor, const std::string& probe,
-          std::filesystem::path file);
-
-  Record& record() { return result_.records.front(); }
-  Recorder& recorder() { return recorder_; }
-  const Result& result() const { return result_; }
-
-  // The first one becomes the record's reason.
-  void wrong_answer(const std::string& fault);
-
-  // Saves, unless that would take over a tenth of the time.
-  void checkpoint();
-
-  void finish();
-
- private:
-  void save(Status status);
-
-  const Catalog& catalog_;
-  std::filesystem::path file_;
-  Result result_;
-  Recorder recorder_;
-  double start_ = now();
-  double next_save_ = 0;
 };
 
 }  // namespace assay::cluster

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cluster/journal.hpp"
 #include "cluster/session.hpp"
 
 namespace assay::cluster {
@@ -94,7 +95,7 @@ ExitStatus run_sweep(const Job& job, const Sweep& asked, const std::filesystem::
     notices.emplace_back("The results were not verified: leave out '-c 0'.");
   const std::vector<CollectiveCall> kinds = kinds_of_call(asked, session.ranks(), notices);
   Journal journal(job, supervisor, collective_bandwidth().id, file);
-  journal.record().params = params_of(asked, session);
+  journal.params() = params_of(asked, session);
   Recorder& out = journal.recorder();
   for (const std::string& notice : notices) out.notice(notice);
 
@@ -134,7 +135,7 @@ ExitStatus run_sweep(const Job& job, const Sweep& asked, const std::filesystem::
     supervisor.print(render({journal.result()}, job.format, true));
   }
   session.part(supervisor);
-  return journal.record().wrong_answer ? kVerdict : kFine;
+  return journal.result().records.front().wrong_answer ? kVerdict : kFine;
 }
 
 }  // namespace assay::cluster

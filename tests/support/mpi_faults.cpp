@@ -4,6 +4,8 @@
 //   TEST_RANKS_PER_HOST=2     ranks 0 and 1 are on node0, ranks 2 and 3 on node1
 //   TEST_SLOW="0:2 1:2"       between these ranks, data takes ten times as long
 //   TEST_FAULT="kill 1 4096"  what rank 1 does in an all_reduce or a sendrecv of 4096 bytes
+//   TEST_SAVE_MS=200          a worker takes so long to save its result
+#include <fcntl.h>
 #include <mpi.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -15,6 +17,7 @@
 #include <cstdlib>
 #include <sstream>
 #include <string>
+#include <string_view>
 
 namespace {
 
@@ -65,6 +68,14 @@ int uname(utsname* name) noexcept {
     std::snprintf(name->nodename, sizeof(name->nodename), "node%d", own_rank() / each);
   }
   return result;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved.
+int rename(const char* from, const char* to) noexcept {
+  int worker = 0;
+  PMPI_Initialized(&worker);
+  if (worker != 0 && std::string_view(to).ends_with(".json")) usleep(number("TEST_SAVE_MS") * 1000);
+  return renameat(AT_FDCWD, from, AT_FDCWD, to);
 }
 
 double MPI_Wtime() { return planted_time; }
