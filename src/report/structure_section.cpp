@@ -129,10 +129,10 @@ void add_l2_map(Document& document, Sheet& sheet) {
   document.emplace_back(std::move(table));
   document.emplace_back(Paragraph{
       fmt::format("L2 is {} cycles from the nearest SM, {} from the median one and {} from "
-                  "the furthest.",
+                  "the farthest.",
                   number_cell(sheet.take("memory.l2.nearest_sm_latency")),
                   number_cell(sheet.take("memory.l2.sm_latency")),
-                  number_cell(sheet.take("memory.l2.furthest_sm_latency")))});
+                  number_cell(sheet.take("memory.l2.farthest_sm_latency")))});
 }
 
 Document detail(Sheet& sheet) {

@@ -148,7 +148,7 @@ TEST(L2Map, GivesEachSmItsOwnLatencyAndWarnsOfOneLeftOut) {
   EXPECT_NEAR(value_in(record, "memory.l2.sm_latency", {{"sm", std::int64_t{98}}}), 220, 1);
   EXPECT_NEAR(value_in(record, "memory.l2.sm_latency"), 210, 1);
   EXPECT_NEAR(value_in(record, "memory.l2.nearest_sm_latency"), 200, 1);
-  EXPECT_NEAR(value_in(record, "memory.l2.furthest_sm_latency"), 220, 1);
+  EXPECT_NEAR(value_in(record, "memory.l2.farthest_sm_latency"), 220, 1);
   EXPECT_TRUE(warns_of(record, "lacks some SMs"));
   EXPECT_FALSE(warns_of(run("memory.l2_map", {}), "lacks some SMs"));
 }

@@ -29,9 +29,9 @@ Analysis analyse(const Record& record, const DeviceInfo& device) {
   }
   Analysis out{{median_finding("memory.l2.sm_latency", "cycle", medians)}};
   if (each.empty()) return out;
-  const auto [nearest, furthest] = std::ranges::minmax(medians);
+  const auto [nearest, farthest] = std::ranges::minmax(medians);
   out.findings.push_back({"memory.l2.nearest_sm_latency", {}, nearest, "cycle"});
-  out.findings.push_back({"memory.l2.furthest_sm_latency", {}, furthest, "cycle"});
+  out.findings.push_back({"memory.l2.farthest_sm_latency", {}, farthest, "cycle"});
   out.findings.insert(out.findings.end(), each.begin(), each.end());
   if (static_cast<double>(each.size()) < number_at(device.properties, "units")) {
     out.warnings.emplace_back(
