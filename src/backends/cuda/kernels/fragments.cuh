@@ -18,11 +18,15 @@ using Accumulator =
     std::conditional_t<kType == TensorType::kFp64, double,
                        std::conditional_t<kType == TensorType::kInt8, std::int32_t, float>>;
 
-// Register `index` of an operand of `halves` * 8 rows that starts at `corner`.
-template <class T>
-__device__ T load_fragment(const T* corner, int row_words, int halves, int index) {
+// A lane's registers of an operand of `halves` * 8 rows that starts at `corner`.
+template <class T, int kCount>
+__device__ void load_operand(T (&registers)[kCount], int halves, const void* corner) {
   const int lane = threadIdx.x % 32;
-  return corner[(lane / 4 + index % halves * 8) * row_words + index / halves * 4 + lane % 4];
+  const int row_words = kCount / halves * 4;
+  for (int i = 0; i < kCount; ++i) {
+    const int row = lane / 4 + i % halves * 8;
+    registers[i] = static_cast<const T*>(corner)[row * row_words + i / halves * 4 + lane % 4];
+  }
 }
 
 // `sums` holds blocks of eight columns, left to right.

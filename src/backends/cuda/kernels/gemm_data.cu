@@ -2,18 +2,16 @@
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
 
+#include "backends/cuda/kernels/flat_grid.cuh"
 #include "backends/cuda/kernels/gemm_data.hpp"
 #include "device/random_data.hpp"
 
 namespace assay::cuda {
 namespace {
 
-constexpr int kThreads = 256;
+using namespace flat_grid;
+
 constexpr int kWarp = 32;
-
-unsigned blocks_for(std::int64_t threads) { return (threads + kThreads - 1) / kThreads; }
-
-__device__ std::int64_t thread_index() { return std::int64_t{blockIdx.x} * kThreads + threadIdx.x; }
 
 // Box and Muller's transform. The product of two floats fills most of a double's bits.
 __device__ double normal(std::uint64_t word) {

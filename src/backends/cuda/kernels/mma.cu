@@ -19,12 +19,9 @@ __global__ void __launch_bounds__(kThreads, 1) mma_math(const TensorJob job) {
     constexpr int kRowWords = kSteps * kRuns * 4;
     Word<kType> a[kSteps * kRuns * kHalves];
     Word<kType> b[kChains][kSteps * kRuns];
-    for (int i = 0; i < kSteps * kRuns * kHalves; ++i) {
-      a[i] = load_fragment(static_cast<const Word<kType>*>(job.a), kRowWords, kHalves, i);
-    }
+    load_operand(a, kHalves, job.a);
     for (int chain = 0; chain < kChains; ++chain) {
-      const auto* rows = static_cast<const Word<kType>*>(job.b) + chain * 8 * kRowWords;
-      for (int i = 0; i < kSteps * kRuns; ++i) b[chain][i] = load_fragment(rows, kRowWords, 1, i);
+      load_operand(b[chain], 1, static_cast<const Word<kType>*>(job.b) + chain * 8 * kRowWords);
     }
     Accumulator<kType> sums[kChains * kHalves * 2] = {};
     const Accumulator<kType> zero = job.zero;

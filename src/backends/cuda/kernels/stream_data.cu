@@ -1,15 +1,10 @@
+#include "backends/cuda/kernels/flat_grid.cuh"
 #include "backends/cuda/kernels/stream_data.hpp"
 
 namespace assay::cuda {
 namespace {
 
-constexpr int kThreads = 256;
-
-unsigned blocks_for(std::uint64_t count) { return (count + kThreads - 1) / kThreads; }
-
-__device__ std::uint64_t thread_index() {
-  return std::uint64_t{blockIdx.x} * kThreads + threadIdx.x;
-}
+using namespace flat_grid;
 
 __global__ void fill_floats(Vector* array, std::uint64_t count, std::uint64_t seed) {
   const std::uint64_t index = thread_index();
@@ -24,12 +19,8 @@ __global__ void fill_marked(Vector* array, std::uint64_t count, std::uint32_t pe
 __global__ void find_wrong(StreamOp op, const Vector* array, std::uint64_t count,
                            unsigned long long* first_wrong) {
   const std::uint64_t index = thread_index();
-  if (index >= count) return;
-  const Vector actual = array[index];
-  const Vector expected = expected_output(op, index);
-  bool same = true;
-  for (int i = 0; i < 4; ++i) same &= actual.words[i] == expected.words[i];
-  if (!same) atomicMin(first_wrong, index);
+  if (index < count && differ(array[index], expected_output(op, index)))
+    atomicMin(first_wrong, index);
 }
 
 }  // namespace

@@ -13,6 +13,12 @@ struct alignas(16) Vector {
   std::uint32_t words[4];
 };
 
+constexpr bool differ(Vector a, Vector b) {
+  bool same = true;
+  for (int i = 0; i < 4; ++i) same &= a.words[i] == b.words[i];
+  return !same;
+}
+
 constexpr std::uint32_t sum_of(const Vector& vector) {
   return vector.words[0] + vector.words[1] + vector.words[2] + vector.words[3];
 }

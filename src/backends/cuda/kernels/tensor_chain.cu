@@ -12,15 +12,10 @@ __global__ void mma_chain(const TensorJob job) {
   constexpr int kHalves = widest(kType, kArch).halves;
   constexpr int kRuns = widest(kType, kArch).runs;
   if constexpr (kHalves > 0) {
-    constexpr int kRowWords = kMmaSteps * kRuns * 4;
     Word<kType> a[kMmaSteps * kRuns * kHalves];
     Word<kType> b[kMmaSteps * kRuns];
-    for (int i = 0; i < kMmaSteps * kRuns * kHalves; ++i) {
-      a[i] = load_fragment(static_cast<const Word<kType>*>(job.a), kRowWords, kHalves, i);
-    }
-    for (int i = 0; i < kMmaSteps * kRuns; ++i) {
-      b[i] = load_fragment(static_cast<const Word<kType>*>(job.b), kRowWords, 1, i);
-    }
+    load_operand(a, kHalves, job.a);
+    load_operand(b, 1, job.b);
     Accumulator<kType> sums[kHalves * 2] = {};
     const Accumulator<kType> zero = job.zero;
     std::uint32_t total = 0;

@@ -72,7 +72,7 @@ __device__ void multiply_tiles(const TensorJob& job) {
   const auto* rows =
       static_cast<const std::uint32_t*>(job.a) + threadIdx.x / 32 % 4 * 4 * kRowBytes;
   std::uint32_t a[kSteps * 4];
-  for (int i = 0; i < kSteps * 4; ++i) a[i] = load_fragment(rows, kRowBytes / 4, 2, i);
+  load_operand(a, 2, rows);
   Accumulator<kType> sums[128] = {};
   std::uint32_t total = 0;
   start_clock(job.clocks);
