@@ -49,12 +49,14 @@ def elementwise(size: int) -> dict[str, float]:
 def product(dtype: str, shape: tuple[int, ...], transposed: bool) -> Call:
     m, n, k = shape
     torch.backends.cuda.matmul.allow_tf32 = dtype == "tf32"
-    narrow = {"fp64": "float64", "fp16": "float16", "bf16": "bfloat16", "fp8": "float8_e4m3fn"}
+    names = {"fp64": "float64", "fp16": "float16", "bf16": "bfloat16", "fp8": "float8_e4m3fn"}
 
     def matrix(*size: int) -> torch.Tensor:
         if dtype == "int8":
             return torch.randint(-127, 128, size, device="cuda", dtype=torch.int8)
-        return torch.randn(size, device="cuda").to(getattr(torch, narrow.get(dtype, "float32")))
+        # Widened floats would end in 29 zero bits, which draw less power than random ones.
+        normal = torch.randn(size, device="cuda", dtype=torch.float64)
+        return normal.to(getattr(torch, names.get(dtype, "float32")))
 
     a, b = matrix(m, k), matrix(n, k).t() if transposed else matrix(k, n)
     if dtype == "int8":
