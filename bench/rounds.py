@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 PATIENCE_SECONDS = 1800
+CLOCK_OVERSHOOT = 1.03  # A GPU's SMs can count faster than its driver's maximum.
 
 
 class Failure(Exception):
@@ -77,7 +78,7 @@ class Result:
         limit, clock = finding.get("limit"), finding.get("clock")
         highest = self.device["properties"].get("max_clock")
         if limit and clock:
-            limit = limit * max(1, highest / clock) if highest else None
+            limit = limit * max(1, CLOCK_OVERSHOOT * highest / clock) if highest else None
         return Measured(finding["unit"], self.point(name, **where)["samples"], limit)
 
     def per_cycle(self, name: str) -> Measured:

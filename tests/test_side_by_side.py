@@ -114,6 +114,14 @@ def test_a_figure_above_the_limit_is_void(bench, tmp_path):
     assert rows["Shared write, an SM, B/cycle", "YHs_Sample"][2] == "void"
 
 
+@pytest.mark.parametrize(("mhz", "void"), [(1995, False), (2100, True)])
+def test_a_peer_may_have_had_a_clock_just_above_the_drivers_maximum(bench, tmp_path, mhz, void):
+    at_the_limit = 132 * 128 * mhz / 1e3
+    stand_in(tmp_path, "gb/gpu-cache/cuda-cache", f"echo '32 kB 34ms 7.1% {at_the_limit} GB/s'")
+    rows, _ = bench("--gpu-benches gb --rounds 1")
+    assert (rows["L1 read, GB/s", "gpu-benches"][2] == "void") == void
+
+
 def test_the_programs_take_turns_and_a_replay_runs_none(bench, tmp_path):
     first, _ = bench("--mixbench mixbench --rounds 2")
     assert bench("--mixbench mixbench --rounds 2 --replay")[0] == first
