@@ -9,7 +9,7 @@ from browser import CHROMIUM, Browser
 from conftest import BUILD, RECORDINGS, Program
 
 H100 = RECORDINGS["h100"]
-XEON = RECORDINGS["sapphire-rapids"]
+XEON = RECORDINGS["emerald-rapids"]
 MOST_BYTES = 3_000_000
 MARKUP = "</script><!--<script><img src=x onerror=console.error(1)>&amp;\"'{}`${x}"
 

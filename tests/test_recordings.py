@@ -45,7 +45,7 @@ def test_a_recording_opens_whole_and_holds_nothing_impossible(assay, path):
             },
         ),
         (
-            "sapphire-rapids",
+            "emerald-rapids",
             0.1,
             {"l1.size": 48 * KIB, "l2.size": 2 * MIB, "l1.latency": 5, "l2.latency": 16},
         ),
@@ -169,13 +169,14 @@ def test_stale_tables_are_refreshed_and_a_row_that_is_gone_is_named(assay):
 
 
 @pytest.mark.heavy
-def test_the_gpu_recordings_come_from_todays_kernels(fake):
+def test_the_recordings_come_from_todays_kernels(fake):
     today = fake.measure("compute.peak")["tool"]
     for name, kernels in (
         ("h100", "cuda_kernels"),
         ("h100-standard", "cuda_kernels"),
         ("h200", "cuda_kernels"),
         ("h100-opencl", "opencl_kernels"),
+        ("emerald-rapids", "cpu_kernels"),
     ):
         assert json.loads(RECORDINGS[name].read_text())["tool"][kernels] == today[kernels], name
 

@@ -18,7 +18,7 @@ STAND_INS = {
     "assay": f"""for to; do :; done; case "$*" in
         import*) exec "{BUILD}/assay" "$@" ;;
         collective*) exec "{BUILD}/assay" import "$L/nccl-tests.txt" --out "$to" ;;
-        *"--device cpu"*) from="{RECORDINGS["sapphire-rapids"]}" ;;
+        *"--device cpu"*) from="{RECORDINGS["emerald-rapids"]}" ;;
         *) from="{RECORDINGS["h100"]}" ;;
     esac; cp "$from" "$to" """,
     "python": 'cat "$L/pytorch-$2.txt"',
