@@ -76,12 +76,19 @@ class FakeMath final : public PeakMath {
     const double tensor = kernel.instruction == "wgmma" ? 4000 : 2500;
     const double cycles = 1000 * static_cast<double>(loops);
     const double work = (kernel.tensor ? tensor : planted_.fp32_per_cycle) * kUnits * cycles;
-    const double seconds = planted_.skips_work ? 1e-3 : cycles / planted_.clock_hz;
-    return std::vector(samples, Sample{work, seconds, planted_.clock_hz});
+    double seconds = planted_.skips_work ? 1e-3 : cycles / planted_.clock_hz;
+    if (2 * loops != whole_) {
+      whole_ = loops;
+    } else if (planted_.slow_halves-- > 0) {
+      seconds *= 2;
+    }
+    if (seconds < planted_.tick) seconds = 0;
+    return std::vector(samples, Sample{work, seconds + planted_.stall, planted_.clock_hz});
   }
 
  private:
   Planted planted_;
+  std::int64_t whole_ = 0;
 };
 
 class FakeDevice final : public Device {

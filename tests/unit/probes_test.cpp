@@ -239,6 +239,20 @@ TEST(ComputePeak, RefusesAKernelWhoseTimeIgnoresItsWork) {
                "twice the work");
 }
 
+TEST(ComputePeak, NeitherAWaitForTheCoreNorACoarseTimerChangesASamplesWork) {
+  const double work_in_3_ms = 250 * 100 * 1.5e9 * 3e-3;
+  for (const Planted& planted : {Planted{.stall = 2.7e-3}, Planted{.tick = 2e-5}}) {
+    const Record record = run("compute.peak", planted);
+    EXPECT_NEAR(record.series.front().points.back().x, work_in_3_ms, work_in_3_ms / 4);
+    EXPECT_TRUE(finding_in(record, "compute.fp32.peak").value);
+  }
+}
+
+TEST(ComputePeak, InterferenceWithTheHalfRunIsWaitedOut) {
+  const Record record = run("compute.peak", {.slow_halves = 2});
+  EXPECT_NEAR(finding_in(record, "compute.fp32.peak").per_cycle.value_or(0), 250, 1e-6);
+}
+
 TEST(Probes, InADefaultRunNoneFollowsAHotOneUnlessItIsHotToo) {
   Catalog catalog = all_probes();
   std::erase_if(catalog, [](const Probe& p) { return p.on_request || p.from == Profile::kFull; });

@@ -2,11 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/findings.hpp"
 #include "analysis/statistics.hpp"
 #include "device/peak_math.hpp"
+#include "probes/compute/pace.hpp"
 #include "probes/probe.hpp"
 
 namespace assay {
@@ -16,17 +16,30 @@ namespace {
 // burst.
 constexpr double kSampleSeconds = 0.003;
 constexpr int kHalfSamples = 3;
+constexpr int kHalfAttempts = 5;
 
-// An even number of loops that takes about kSampleSeconds.
-std::int64_t calibrate(PeakMath& math, const MathKernel& kernel, int team) {
-  constexpr std::int64_t kMostLoops = 1 << 26;
-  for (std::int64_t loops = 16;; loops *= 8) {
-    const std::vector<Sample> samples = math.compute(kernel, team, loops, 2);
-    const double seconds = std::ranges::min(samples, {}, &Sample::seconds).seconds;
-    if (seconds > kSampleSeconds / 32) {
-      return 2 * std::llround(std::ceil(static_cast<double>(loops) * kSampleSeconds / seconds / 2));
-    }
-    if (loops > kMostLoops) return loops;
+// Were the work optimised away, half as much would take as long, and so show half the rate in every
+// sample. Interference slows only some, though it can outlast a few.
+bool keeps_up(double best_of_half, double worst_of_whole) {
+  return best_of_half > 0.6 * worst_of_whole;
+}
+
+void time_kernel(PeakMath& math, const MathKernel& kernel, int team, Recorder& out) {
+  const Series shape{
+      kernel.tensor ? "tensor" : "vector",
+      with_team({{"dtype", kernel.dtype}, {"instruction", kernel.instruction}}, team), "1",
+      kernel.dtype.starts_with("int") ? "OP/s" : "FLOP/s"};
+  const auto time = [&](std::int64_t loops, int samples) {
+    const std::vector<Sample> timed = math.compute(kernel, team, loops, samples);
+    out.add_rates(shape, timed.front().work, timed);
+    return std::ranges::minmax(timed, {}, &Sample::seconds);
+  };
+  const std::int64_t loops = find_pace(math, kernel, team).loops_in(kSampleSeconds);
+  if (kernel.tensor) math.rest();
+  const Sample whole = time(loops, count_at(out.params(), "samples")).max;
+  for (int attempt = 0; attempt < kHalfAttempts; ++attempt) {
+    const Sample half = time(loops / 2, kHalfSamples).min;
+    if (keeps_up(half.work / half.seconds, whole.work / whole.seconds)) break;
   }
 }
 
@@ -41,26 +54,14 @@ void measure(PeakMath& math, Recorder& out) {
   for (const auto& [kernel, team] : runs) {
     out.step(kernel.dtype + " with " + kernel.instruction,
              done++ / static_cast<double>(runs.size()));
-    const Series shape{
-        kernel.tensor ? "tensor" : "vector",
-        with_team({{"dtype", kernel.dtype}, {"instruction", kernel.instruction}}, team), "1",
-        kernel.dtype.starts_with("int") ? "OP/s" : "FLOP/s"};
-    const std::int64_t loops = calibrate(math, kernel, team);
-    if (kernel.tensor) math.rest();
-    for (const auto& [count, samples] :
-         {std::pair{loops, count_at(out.params(), "samples")}, {loops / 2, kHalfSamples}}) {
-      const std::vector<Sample> timed = math.compute(kernel, team, count, samples);
-      out.add_rates(shape, timed.front().work, timed);
-    }
+    time_kernel(math, kernel, team, out);
   }
 }
 
-// Were the work optimised away, half as much would take as long, and so show half the rate in every
-// sample. Interference slows only some.
 bool time_follows_work(const Series& series) {
   const auto half = quantile(series.points.front().samples, 1);
   const auto whole = quantile(series.points.back().samples, 0);
-  return !half || !whole || *half > 0.6 * *whole;
+  return !half || !whole || keeps_up(*half, *whole);
 }
 
 Finding instruction_finding(const Series& series, const Rates& rates) {

@@ -2,10 +2,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/work_rates.hpp"
 #include "device/peak_math.hpp"
+#include "probes/compute/pace.hpp"
 #include "probes/number_types.hpp"
 #include "probes/probe.hpp"
 #include "probes/steady_load.hpp"
@@ -13,32 +13,15 @@
 namespace assay {
 namespace {
 
-struct Paced {
-  MathKernel kernel;
-  double rate = 0;
-  double loop_seconds = 0;
-};
-
-Paced pace(PeakMath& math, const MathKernel& kernel) {
-  constexpr std::int64_t kMostLoops = 1 << 26;
-  for (std::int64_t loops = 64; loops < kMostLoops; loops *= 8) {
-    const Sample best = std::ranges::min(math.compute(kernel, 0, loops, 3), {}, &Sample::seconds);
-    if (best.seconds > 3e-4) {
-      return {kernel, best.work / best.seconds, best.seconds / static_cast<double>(loops)};
-    }
-  }
-  throw std::runtime_error(kernel.instruction + " took no measurable time");
-}
-
 // On the tensor units if they take this type.
-Paced fastest(PeakMath& math, const std::string& dtype) {
+Pace fastest(PeakMath& math, const std::string& dtype) {
   std::vector<MathKernel> kernels = math.kernels();
   std::erase_if(kernels, [&](const MathKernel& kernel) { return kernel.dtype != dtype; });
   const bool tensor = std::ranges::any_of(kernels, &MathKernel::tensor);
-  Paced best;
+  Pace best;
   for (const MathKernel& kernel : kernels) {
-    if (kernel.tensor == tensor)
-      best = std::max(best, pace(math, kernel), [](auto& a, auto& b) { return a.rate < b.rate; });
+    if (kernel.tensor != tensor) continue;
+    best = std::ranges::max(best, find_pace(math, kernel, 0), {}, &Pace::rate);
   }
   return best;
 }
@@ -65,9 +48,9 @@ void measure(Device& device, Recorder& out) {
   if (dtypes.empty()) throw Unavailable("the device has no instruction for the chosen types");
   double finished = 0;
   for (const std::string& dtype : dtypes) {
-    const Paced paced = fastest(*math, dtype);
-    const MathKernel& kernel = paced.kernel;
-    const std::int64_t loops = std::llround(std::ceil(kSteadySampleSeconds / paced.loop_seconds));
+    const Pace pace = fastest(*math, dtype);
+    const MathKernel& kernel = pace.kernel;
+    const std::int64_t loops = pace.loops_in(kSteadySampleSeconds);
     hold_load(device,
               {.rates = {kernel.tensor ? "tensor" : "vector",
                          {{"dtype", dtype}, {"instruction", kernel.instruction}},
