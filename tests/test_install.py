@@ -26,8 +26,8 @@ def shell(script, *words, **options):
 def assert_measured(printed):
     [record] = json.loads(printed)["records"]
     assert record["status"] == "ok"
-    # On a busy host, one instruction's figure may be inconclusive.
-    assert any(f["value"] for f in record["findings"] if f["id"] == "compute.fp32.peak")
+    assert all(f["value"] > 0 for f in record["findings"] if f["id"] == "compute.fp32.peak")
+    assert record["findings"]
 
 
 def inside(root, script):
