@@ -82,6 +82,7 @@ class FakeMath final : public PeakMath {
     } else if (planted_.slow_halves-- > 0) {
       seconds *= 2;
     }
+    seconds = std::max(seconds, planted_.slice);
     if (seconds < planted_.tick) seconds = 0;
     return std::vector(samples, Sample{work, seconds + planted_.stall, planted_.clock_hz});
   }

@@ -29,6 +29,7 @@ struct Planted {
       250;                  // For each of 100 units. It says that it is sm_90, whose limit is 256.
   bool skips_work = false;  // Arithmetic takes the same time however much is asked for.
   double stall = 0;     // Seconds that a thread waits for its core, in each sample of arithmetic.
+  double slice = 0;     // Arithmetic takes at least so long: two threads take turns on one core.
   double tick = 0;      // The timer of arithmetic reads anything shorter as 0.
   int slow_halves = 0;  // So many runs of arithmetic that follow one twice as long are slowed.
 };

@@ -248,6 +248,13 @@ TEST(ComputePeak, NeitherAWaitForTheCoreNorACoarseTimerChangesASamplesWork) {
   }
 }
 
+TEST(ComputePeak, SamplesGrowUntilTheyOutlastATimeSlice) {
+  for (const double slice : {2.7e-3, 4e-3, 10e-3}) {
+    const Record record = run("compute.peak", {.slice = slice});
+    EXPECT_NEAR(finding_in(record, "compute.fp32.peak").per_cycle.value_or(0), 250, 1e-6) << slice;
+  }
+}
+
 TEST(ComputePeak, InterferenceWithTheHalfRunIsWaitedOut) {
   const Record record = run("compute.peak", {.slow_halves = 2});
   EXPECT_NEAR(finding_in(record, "compute.fp32.peak").per_cycle.value_or(0), 250, 1e-6);

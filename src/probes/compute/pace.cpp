@@ -10,7 +10,6 @@ namespace {
 
 constexpr double kLeastSeconds = 3e-5;  // A coarse timer may read less than this as nothing.
 constexpr double kEnoughSeconds = 3e-4;
-constexpr std::int64_t kMostLoops = 1 << 30;
 
 }  // namespace
 

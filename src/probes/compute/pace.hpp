@@ -6,6 +6,8 @@
 
 namespace assay {
 
+constexpr std::int64_t kMostLoops = 1 << 30;  // A GPU counts them in 32 bits.
+
 // How fast a kernel's loop runs when nothing disturbs it, roughly.
 struct Pace {
   MathKernel kernel;

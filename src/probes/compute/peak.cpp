@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/findings.hpp"
 #include "analysis/statistics.hpp"
@@ -16,13 +17,15 @@ namespace {
 // burst.
 constexpr double kSampleSeconds = 0.003;
 constexpr int kHalfSamples = 3;
-constexpr int kHalfAttempts = 5;
+constexpr int kMostDoublings = 4;
 
 // Were the work optimised away, half as much would take as long, and so show half the rate in every
-// sample. Interference slows only some, though it can outlast a few.
+// sample. So it does when threads take turns on a core, until a sample outlasts their turns.
 bool keeps_up(double best_of_half, double worst_of_whole) {
   return best_of_half > 0.6 * worst_of_whole;
 }
+
+double rate_of(const Sample& sample) { return sample.work / sample.seconds; }
 
 void time_kernel(PeakMath& math, const MathKernel& kernel, int team, Recorder& out) {
   const Series shape{
@@ -34,12 +37,17 @@ void time_kernel(PeakMath& math, const MathKernel& kernel, int team, Recorder& o
     out.add_rates(shape, timed.front().work, timed);
     return std::ranges::minmax(timed, {}, &Sample::seconds);
   };
-  const std::int64_t loops = find_pace(math, kernel, team).loops_in(kSampleSeconds);
-  if (kernel.tensor) math.rest();
-  const Sample whole = time(loops, count_at(out.params(), "samples")).max;
-  for (int attempt = 0; attempt < kHalfAttempts; ++attempt) {
-    const Sample half = time(loops / 2, kHalfSamples).min;
-    if (keeps_up(half.work / half.seconds, whole.work / whole.seconds)) break;
+  const auto burst = [&](std::int64_t loops) {
+    if (kernel.tensor) math.rest();
+    return time(loops, count_at(out.params(), "samples"));
+  };
+  std::int64_t loops = find_pace(math, kernel, team).loops_in(kSampleSeconds);
+  auto whole = burst(loops);
+  auto half = time(loops / 2, kHalfSamples);
+  for (int doubled = 0; doubled < kMostDoublings && 2 * loops <= kMostLoops; ++doubled) {
+    if (keeps_up(rate_of(half.min), rate_of(whole.max))) break;
+    loops *= 2;
+    half = std::exchange(whole, burst(loops));
   }
 }
 
@@ -59,7 +67,8 @@ void measure(PeakMath& math, Recorder& out) {
 }
 
 bool time_follows_work(const Series& series) {
-  const auto half = quantile(series.points.front().samples, 1);
+  if (series.points.size() < 2) return true;
+  const auto half = quantile(series.points[series.points.size() - 2].samples, 1);
   const auto whole = quantile(series.points.back().samples, 0);
   return !half || !whole || keeps_up(*half, *whole);
 }
