@@ -10,6 +10,8 @@ struct Sample {
   double work = 0;  // Bytes moved, operations done or hops taken, by all threads together.
   double seconds = 0;
   double clock_hz = 0;  // As observed during this run; 0 where it was not.
+
+  double rate() const { return work / seconds; }
 };
 
 // Every timed call of a capability warms up first, and throws WrongAnswer if the kernel's output

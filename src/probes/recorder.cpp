@@ -19,7 +19,7 @@ void Recorder::add_rates(const Series& shape, double x, const std::vector<Sample
   Point& target = point(shape, x);
   const bool clocked = std::ranges::any_of(samples, [](auto& one) { return one.clock_hz > 0; });
   for (const Sample& sample : samples) {
-    target.samples.push_back(sample.work / sample.seconds);
+    target.samples.push_back(sample.rate());
     if (clocked) target.clocks.push_back(sample.clock_hz);
   }
 }

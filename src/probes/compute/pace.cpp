@@ -26,7 +26,7 @@ Pace find_pace(PeakMath& math, const MathKernel& kernel, int team) {
     if (run.seconds < kLeastSeconds) continue;
     const double each = run.seconds / static_cast<double>(loops);
     const bool settled = 2 * each > best.loop_seconds;
-    if (each < best.loop_seconds) best = {kernel, run.work / run.seconds, each};
+    if (each < best.loop_seconds) best = {kernel, run.rate(), each};
     if (settled && best.loop_seconds * static_cast<double>(loops) > kEnoughSeconds) break;
   }
   if (!(best.rate > 0)) throw std::runtime_error(kernel.instruction + " took no measurable time");

@@ -25,8 +25,6 @@ bool keeps_up(double best_of_half, double worst_of_whole) {
   return best_of_half > 0.6 * worst_of_whole;
 }
 
-double rate_of(const Sample& sample) { return sample.work / sample.seconds; }
-
 void time_kernel(PeakMath& math, const MathKernel& kernel, int team, Recorder& out) {
   const Series shape{
       kernel.tensor ? "tensor" : "vector",
@@ -45,7 +43,7 @@ void time_kernel(PeakMath& math, const MathKernel& kernel, int team, Recorder& o
   auto whole = burst(loops);
   auto half = time(loops / 2, kHalfSamples);
   for (int doubled = 0; doubled < kMostDoublings && 2 * loops <= kMostLoops; ++doubled) {
-    if (keeps_up(rate_of(half.min), rate_of(whole.max))) break;
+    if (keeps_up(half.min.rate(), whole.max.rate())) break;
     loops *= 2;
     half = std::exchange(whole, burst(loops));
   }

@@ -35,7 +35,7 @@ void measure(LoadSweeps& sweeps, Recorder& out) {
     const auto samples = sweeps.iterate({count, array, count_at(out.params(), "samples")});
     out.add_rates({"multiply_adds", {}, "1", "FLOP/s"}, count, samples);
     const Sample best = std::ranges::min(samples, {}, &Sample::seconds);
-    const double traffic = best.work / best.seconds / count;
+    const double traffic = best.rate() / count;
     most_traffic = std::max(most_traffic, traffic);
     if (traffic * kPastTheRidge < most_traffic) break;
   }

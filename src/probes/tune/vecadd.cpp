@@ -107,7 +107,7 @@ std::string search(TiledAdd& adder, const AddChoices& choices, Recorder& out) {
     if (plan == plans.default_plan()) out.add_rates({"default", where, "1", "B/s"}, x, run.samples);
     std::vector<double> rates;
     rates.reserve(run.samples.size());
-    for (const Sample& sample : run.samples) rates.push_back(sample.work / sample.seconds);
+    for (const Sample& sample : run.samples) rates.push_back(sample.rate());
     return median(rates).value_or(0);
   });
   // The best of many short trials owes something to luck, so the leaders are timed afresh.
