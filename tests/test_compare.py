@@ -140,6 +140,23 @@ def test_what_is_not_comparable_says_why(assay, a, b, reason):
     assert reason in " ".join(compare(assay, a, b).stdout.split())
 
 
+@pytest.mark.parametrize(
+    ("name", "own", "tied"),
+    [
+        ("memory.access.offset", {"bytes": 4}, {"bytes": 32}),
+        ("collective.all_reduce.latency", {"bytes": 8, "ranks": 8}, {"bytes": 16, "ranks": 8}),
+        ("collective.all_reduce.busbw", {"bytes": 8, "ranks": 8}, {"bytes": 8, "ranks": 2}),
+    ],
+)
+def test_a_headline_is_compared_though_another_point_ties_with_it(assay, name, own, tied):
+    def sweep(head, other):
+        points = finding(name, head, where=own), finding(name, other, where=tied)
+        return result(finding(name, head), *points)
+
+    assert rows(assay, sweep(100, 100), sweep(50, 60))[name]["ratio"] == 0.5
+    assert rows(assay, sweep(50, 60), sweep(100, 100))[name]["ratio"] == 2
+
+
 def test_nothing_in_common_is_an_error(assay):
     done = compare(assay, result(READ), result(finding("other", 1)), status=2)
     assert ("no comparable" in done.stderr, done.stdout) == (True, "")

@@ -29,6 +29,19 @@ std::string unusable(const Finding& finding, char side) {
   return "";
 }
 
+// One that both have, or else the largest of each.
+std::pair<Attributes, Attributes> pick_origins(const std::set<Attributes>& a,
+                                               const std::set<Attributes>& b) {
+  for (const Attributes& where : a) {
+    if (b.contains(where)) return {where, where};
+  }
+  const auto largest = [](const std::set<Attributes>& all) {
+    const auto size = [](const Attributes& where) { return number_at(where, "bytes"); };
+    return all.empty() ? Attributes() : std::ranges::max(all, {}, size);
+  };
+  return {largest(a), largest(b)};
+}
+
 // Each device is rightly measured at a size of its own, but one model, or a collective, is not.
 std::string other_size(const Figure& a, const Attributes& origin_a, const Figure& b,
                        const Attributes& origin_b) {
@@ -83,12 +96,11 @@ const Figure* Figures::partner(const Finding& other) const {
   return largest;
 }
 
-Attributes Figures::origin(const Finding& finding) const {
-  if (!finding.where.empty()) return finding.where;
-  Attributes found;
+std::set<Attributes> Figures::origins(const Finding& finding) const {
+  if (!finding.where.empty()) return {finding.where};
+  std::set<Attributes> found;
   for (const auto& [where, index] : by_id_.at(finding.id)) {
-    if (where.empty() || all_[index].finding->value != finding.value) continue;
-    if (found.empty() || number_at(where, "bytes") > number_at(found, "bytes")) found = where;
+    if (!where.empty() && all_[index].finding->value == finding.value) found.insert(where);
   }
   return found;
 }
@@ -125,8 +137,8 @@ std::string why_not_comparable(const Figures& all_a, const Figure& a, const Figu
     return fmt::format("the methods differ: {} is method {} in A, {} in B", a.record->probe,
                        a.record->method, b.record->method);
   }
-  const Attributes origin_a = all_a.origin(*a.finding);
-  const Attributes origin_b = all_b.origin(*b.finding);
+  const auto [origin_a, origin_b] =
+      pick_origins(all_a.origins(*a.finding), all_b.origins(*b.finding));
   const auto ranks_a = number_at(origin_a, "ranks");
   const auto ranks_b = number_at(origin_b, "ranks");
   if (ranks_a && ranks_b && ranks_a != ranks_b) {

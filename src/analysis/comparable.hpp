@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,8 +30,9 @@ class Figures {
 
   bool has(const std::string& id) const { return by_id_.contains(id); }
 
-  // Its `where`, or for a headline that of the finding which it repeats.
-  Attributes origin(const Finding& finding) const;
+  // Its `where`, or for a headline that of each finding which it may repeat: a timer's steps make
+  // ties.
+  std::set<Attributes> origins(const Finding& finding) const;
 
  private:
   const DeviceInfo* device_;
