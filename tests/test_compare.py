@@ -71,6 +71,12 @@ def test_a_verdict_allows_for_noise_and_knows_which_way_is_better(
     assert row["low"] < row["ratio"] < row["high"]
 
 
+def test_two_lower_bounds_are_compared_as_measured(assay):
+    name = "compute.tensor.fp8.peak"
+    a, b = (result(finding(name, value, "FLOP/s", lower_bound=True)) for value in (100, 50))
+    assert rows(assay, a, b)[name]["verdict"] == "slower"
+
+
 def test_a_shared_cpu_is_given_the_benefit_of_the_doubt(assay):
     def verdict(virtual, *words):
         cpu = {"properties": {"kind": "cpu", "virtual": virtual}}
