@@ -17,6 +17,7 @@
 #include "probes/collective/bench.hpp"
 #include "report/csv.hpp"
 #include "result/json.hpp"
+#include "result/port_states.hpp"
 #include "result/units.hpp"
 #include "runner/provenance.hpp"
 #include "system/network.hpp"

@@ -34,9 +34,6 @@ struct NetworkPort {
   std::optional<double> rate, flaps, errors, received;
 };
 
-constexpr double kPortDown = 1;
-constexpr double kPortActive = 4;
-
 enum class Distance { kOneSwitch, kOneSocket, kAcrossSockets };
 
 struct GpuPath {

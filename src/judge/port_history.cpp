@@ -5,23 +5,13 @@
 
 #include "analysis/statistics.hpp"
 #include "judge/fleet/nodes.hpp"
+#include "judge/recorded_ports.hpp"
 
 namespace assay {
 namespace {
 
-constexpr std::string_view kFlaps = "health.network.flaps";
-constexpr std::string_view kErrors = "health.network.errors";
-constexpr double kActive = 4;
-
-void add_rates(const Record& record, PortCounts& counts) {
-  if (record.probe != "health.network" || record.status != Status::kOk) return;
-  auto& rates = counts[kPortRate];
-  for (const Finding& one : record.findings) {
-    if (one.id != kPortRate || !one.value || one.where.empty()) continue;
-    const Finding* state = find_reported(record.findings, "health.network.state", one.where);
-    if (state != nullptr && state->value == kActive) rates[text_at(one.where, "port")] = *one.value;
-  }
-}
+constexpr const char* kFlaps = "health.network.flaps";
+constexpr const char* kErrors = "health.network.errors";
 
 // A port that is down or gone has no rate.
 std::vector<PortTrend> slowed_ports(const std::string& node,
@@ -42,16 +32,16 @@ std::vector<PortTrend> slowed_ports(const std::string& node,
 
 }  // namespace
 
-// A port that was never cabled would make all the others seem to flap.
 void add_port_counts(const Result& result, PortCounts& counts) {
   for (const Record& record : result.records) {
-    add_rates(record, counts);
-    for (const Finding& one : record.findings) {
-      if ((one.id != kFlaps && one.id != kErrors) || !one.value || one.where.empty()) continue;
-      const Finding* received =
-          find_reported(record.findings, "health.network.received", one.where);
-      if (received == nullptr || received->value != 0)
-        counts[one.id][text_at(one.where, "port")] = *one.value;
+    if (record.probe != "health.network" || record.status != Status::kOk) continue;
+    auto& rates = counts[kPortRate];
+    for (const auto& [name, port] : ports_in(record)) {
+      if (port.active() && port.figures.contains("rate")) rates[name] = port["rate"];
+      // A port that was never cabled would make all the others seem to flap.
+      if (port.figures.contains("received") && port["received"] == 0) continue;
+      if (port.figures.contains("flaps")) counts[kFlaps][name] = port["flaps"];
+      if (port.figures.contains("errors")) counts[kErrors][name] = port["errors"];
     }
   }
 }

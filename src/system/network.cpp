@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "result/port_states.hpp"
 #include "system/sensors.hpp"
 #include "system/system_files.hpp"
 

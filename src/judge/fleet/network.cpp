@@ -5,6 +5,7 @@
 
 #include "analysis/statistics.hpp"
 #include "judge/fleet/nodes.hpp"
+#include "judge/recorded_ports.hpp"
 #include "result/text.hpp"
 
 namespace assay::fleet {
@@ -12,26 +13,9 @@ namespace {
 
 using enum Verdict;
 
-constexpr double kDown = 1;
-constexpr double kActive = 4;
-
 // Where the counters stop.
 constexpr double kFullFlaps = 255;
 constexpr double kFullErrors = 65535;
-
-struct Port {
-  std::string kind;
-  std::map<std::string, double, std::less<>> figures;  // By the last word of the id.
-
-  double operator[](std::string_view name) const {
-    const auto found = figures.find(name);
-    return found == figures.end() ? 0 : found->second;
-  }
-
-  bool active() const { return (*this)["state"] == kActive; }
-};
-
-using Ports = std::map<std::string, Port>;
 
 // Any card may have made the node's record.
 const Figure* newest(const Node& node, std::string_view id) {
@@ -41,17 +25,6 @@ const Figure* newest(const Node& node, std::string_view id) {
     if (figure != nullptr && (found == nullptr || later(figure->time, found->time))) found = figure;
   }
   return found;
-}
-
-Ports ports_in(const Record& record) {
-  Ports ports;
-  for (const Finding& one : record.findings) {
-    if (!one.where.contains("port") || !one.value) continue;
-    Port& port = ports[text_at(one.where, "port")];
-    port.kind = text_at(one.where, "kind");
-    port.figures[one.id.substr(one.id.rfind('.') + 1)] = *one.value;
-  }
-  return ports;
 }
 
 bool is_agreed(const Contract& contract, const Node& node, const std::string& id) {
@@ -86,12 +59,12 @@ Fault port_fault(Verdict verdict, const std::string& name, const char* figure, c
 using UsualRates = std::map<std::string, Majority<double>>;
 
 void judge_state(Node& node, const std::string& name, const Port& port, const double* usual) {
-  const bool waits = port["state"] > kDown;
+  const bool waits = port["state"] > kPortDown;
   const bool worked = port["received"] > 0;
   // An Ethernet port that is not in use may have had a link while the machine started.
   if (usual != nullptr ? *usual == 0 && !worked : !worked && !waits) return;
   node.add(port_fault(kFail, name, "state", usual != nullptr && *usual > 0 ? "fleet" : "health",
-                      {kActive, port["state"]},
+                      {kPortActive, port["state"]},
                       waits    ? "the port has a link, but is not active"
                       : worked ? "the port is down, and has carried data"
                                : "the port is down, and is active in most nodes",

@@ -237,8 +237,7 @@ Probe compute_peak() {
           "Every SM or core runs independent multiply-adds on random data in registers, for "
           "about 3 ms a sample, with each instruction that the chip offers. A multiply-add "
           "is two operations, and a peak's matrices are dense. The limit is taken at the clock "
-          "that "
-          "the kernel observed.",
+          "that the kernel observed.",
       .from = Profile::kQuick,
       .hot = true,
       .parameters = {samples_parameter(7, 11, 15),

@@ -78,9 +78,8 @@ void meter_traffic(Streaming& streaming, const Meter& meter) {
 // The fastest kernel for each type, on the vector units and on the tensor units.
 void meter_arithmetic(PeakMath& math, bool tensor, const Meter& meter) {
   std::vector<MathKernel> kernels = math.kernels();
-  std::erase_if(kernels, [&](const MathKernel& kernel) {
-    return kernel.tensor != tensor || kernel.untried || kernel.sparse;
-  });
+  std::erase_if(
+      kernels, [&](const MathKernel& kernel) { return kernel.tensor != tensor || kernel.untried; });
   std::vector<std::string> offered;
   for (const MathKernel& kernel : kernels) {
     if (std::ranges::count(offered, kernel.dtype) == 0) offered.push_back(kernel.dtype);

@@ -6,6 +6,7 @@
 #include "probes/health/counts.hpp"
 #include "probes/probe.hpp"
 #include "probes/traits.hpp"
+#include "result/port_states.hpp"
 
 namespace assay {
 namespace {

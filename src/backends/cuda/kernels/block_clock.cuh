@@ -10,6 +10,12 @@ __device__ inline std::uint64_t nanoseconds() {
   return now;
 }
 
+__device__ inline int this_sm() {
+  int sm;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  return sm;
+}
+
 // The clocks are read outside the two barriers, so no warp works outside the timed span and a rate
 // cannot come out too high.
 __device__ inline void start_clock(BlockClock* clocks) {

@@ -5,6 +5,8 @@
 
 namespace assay::cuda {
 
+constexpr int kToolkit = __CUDACC_VER_MAJOR__ * 10 + __CUDACC_VER_MINOR__;
+
 // The architecture, as in 90, for which the copy of `kernel` that this GPU loads was compiled; 0
 // if there is none. It is older than the GPU where the driver has to compile PTX.
 template <class Kernel>

@@ -13,8 +13,7 @@ __global__ void take_census(Census* census, int stay_ns) {
 #pragma unroll
   for (int i = 0; i < kWords; ++i) held[i] = static_cast<volatile Census*>(census)->given[i];
   if (threadIdx.x == 0) {
-    unsigned sm;
-    asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+    const unsigned sm = this_sm();
     int* present = census->present + sm % kCensusSms;
     atomicMax(&census->most, atomicAdd(present, 1) + 1);
     for (const std::uint64_t end = nanoseconds() + stay_ns; nanoseconds() < end;) {

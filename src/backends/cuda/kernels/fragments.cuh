@@ -8,11 +8,10 @@
 #include <type_traits>
 
 #include "backends/cuda/kernels/block_clock.cuh"
+#include "backends/cuda/kernels/built_for.cuh"
 #include "backends/cuda/kernels/tensor_math.hpp"
 
 namespace assay::cuda {
-
-constexpr int kToolkit = __CUDACC_VER_MAJOR__ * 10 + __CUDACC_VER_MINOR__;
 
 template <TensorType kType>
 using Word = std::conditional_t<kType == TensorType::kFp64, double, std::uint32_t>;

@@ -18,7 +18,7 @@ constexpr int kArch = 0;
 #endif
 
 // FP8 takes PTX 8.4 on Ada, and from Hopper on the compiler makes it of FP16 instructions.
-constexpr bool kHasFp8 = __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204;
+constexpr bool kHasFp8 = kToolkit >= 124;
 
 __host__ __device__ constexpr int mma_words(ProductType type, int arch) {
   if (type == ProductType::kFp16 || type == ProductType::kFp16Sums) return arch < 80 ? 4 : 8;

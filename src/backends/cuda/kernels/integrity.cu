@@ -79,8 +79,7 @@ __device__ std::uint32_t shared_work(std::uint32_t flip, int words) {
 template <SmWork kWork>
 __global__ void __launch_bounds__(kThreads)
     test_sm(PlantedFaults planted, int words, BlockAnswer* answers) {
-  int sm;
-  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  const int sm = this_sm();
   const std::uint32_t flip = sm == planted.wrong && threadIdx.x == 0 ? 1 : 0;
   const std::uint64_t start = nanoseconds();
   __syncthreads();

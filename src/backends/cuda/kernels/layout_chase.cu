@@ -35,8 +35,7 @@ __device__ void hop(Address& node) {
 template <Route kRoute>
 __global__ void __launch_bounds__(kThreads, 1) layout_chase(const LayoutJob job) {
   using Address = std::conditional_t<kRoute == Route::kConstant, std::uint32_t, std::uint64_t>;
-  int sm;
-  asm("mov.u32 %0, %%smid;" : "=r"(sm));
+  const int sm = this_sm();
   if (!__syncthreads_or(threadIdx.x == 0 && sm == job.sm && atomicExch(job.claimed, 0) != 0))
     return;
 

@@ -6,12 +6,6 @@
 namespace assay::cuda {
 namespace {
 
-__device__ int this_sm() {
-  int sm;
-  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
-  return sm;
-}
-
 // The first round also brings the line into L2, and its page into the TLBs.
 // Expected SASS: a loop of kHomeTrips ATOMG, each with an address that waits for the one before.
 __global__ void time_homes(const HomeJob job) {

@@ -5,8 +5,7 @@ namespace assay::cuda {
 namespace {
 
 __global__ void stamp(Stamp* stamps) {
-  std::uint32_t sm;
-  asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+  const std::uint32_t sm = this_sm();
   stamps[blockIdx.x] = {static_cast<std::uint64_t>(clock64()), nanoseconds(), sm};
 }
 
