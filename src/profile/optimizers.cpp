@@ -15,7 +15,7 @@ struct Step {
   std::uint32_t call = 0;
   std::string optimizer;
   double end = 0;
-  double child_end = 0;
+  double list_end = 0;  // Of the last operator on a list, which may call one for each tensor.
   std::multiset<std::vector<double>> updated;  // The shapes.
   bool more_state = false;
   bool countable = true;
@@ -73,8 +73,8 @@ Steps find_steps(const Trace& trace, const std::vector<std::uint32_t>& by_time) 
       steps.push_back({call, name, host.start + host.duration});
     } else if (around != nullptr && op.name.starts_with("aten::") &&
                host.thread == trace.calls[around->call].thread &&
-               host.start + host.duration / 2 > around->child_end) {
-      around->child_end = host.start + host.duration;
+               host.start + host.duration / 2 > around->list_end) {
+      if (op.name.starts_with("aten::_f")) around->list_end = host.start + host.duration;
       around->add_child(op);
     }
   }

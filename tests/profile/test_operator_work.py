@@ -3,7 +3,7 @@
 import pytest
 
 from conftest import RECORDINGS, headlines, load_result
-from traces import Trace, tensor
+from traces import CPU_ROOFS, Trace, tensor
 
 N = 1 << 20
 SQUARE = tensor(1024, 1024)
@@ -146,3 +146,16 @@ def test_a_collective_counts_what_each_link_carries(assay):
     details = {"Collective name": "allreduce", "Group size": 4, "dtype": "Float"}
     trace.events[0]["args"] |= details | {"In msg nelems": N, "Out msg nelems": N}
     assert trace.profile(assay)["rows"][0]["bytes"] == 4 * N * 1.5
+
+
+def test_an_optimizers_updates_count_though_the_clock_is_too_coarse_to_time_them(assay):
+    weights = [tensor(512, 256, dtype="float"), tensor(8, 512, dtype="float")]
+    trace = Trace().on_cpu("aten::ones_like", tensor(1, dtype="float"), time=1)
+    for weight in weights:
+        trace.on_cpu("torch::autograd::AccumulateGrad", weight, time=5)
+    trace.event("cpu_op", "Optimizer.step#AdamW.step", 500)
+    for weight, time in zip(weights, (50, 0), strict=True):
+        trace.on_cpu("aten::sqrt", weight, time=20, gap=1)
+        trace.on_cpu("aten::addcdiv_", weight, weight, weight, time=time)
+    [step] = [row for row in trace.profile(assay, *CPU_ROOFS)["rows"] if "AdamW" in row["name"]]
+    assert step["bytes"] == 7 * 4 * 512 * (256 + 8)
