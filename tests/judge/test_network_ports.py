@@ -2,7 +2,7 @@
 
 import shutil
 import struct
-import tarfile
+import subprocess
 
 import pytest
 
@@ -98,8 +98,9 @@ def test_the_root_must_exist_and_its_bus_is_the_one_counted(assay):
 @pytest.mark.skipif(not REAL.exists(), reason="it needs the shared tree")
 def test_a_real_hosts_ports_pass(assay):
     node = Node(assay, ports=0)
-    with tarfile.open(REAL / "sys-class-infiniband.tar.gz") as tree:
-        tree.extractall(node.root / "sys/class", filter="data")
+    (node.root / "sys/class").mkdir(parents=True, exist_ok=True)
+    tree = REAL / "sys-class-infiniband.tar.gz"
+    subprocess.run(["tar", "xf", tree], cwd=node.root / "sys/class", check=True)
     (node.root / "sys/class/sys-class-infiniband-h100.0").rename(node.root / "sys/class/infiniband")
     assert faults(node.check(), "check", "device") == [("here", "health.network.flaps", "mlx5_1:1")]
 

@@ -100,6 +100,18 @@ def test_dram_fails_from_a_tenth_behind_and_the_datasheet_agrees(
     assert re.search(words, " ".join(assay("report", "fleet/a.json").stdout.split()))
 
 
+@pytest.mark.parametrize(
+    ("rate", "doubt", "status"), [(28.2, 1.75, 3), (28.2, 0.1, 1), (6, 1.75, 1), (35.2, 2.9, 0)]
+)
+def test_a_host_link_that_wanders_is_checked_again_and_a_steady_slow_one_fails(
+    judge, rate, doubt, status
+):
+    bounds = {"low": (rate - doubt) * 1e9, "high": (rate + doubt) * 1e9}
+    result = put(h100(), "link.d2h.bandwidth", value=rate * 1e9, **bounds)
+    causes = [cause for _, cause in faults(judge({"a": result}, status=status), "cause")]
+    assert any("wanders" in cause for cause in causes) == (status == 3)
+
+
 @pytest.mark.parametrize(("cards", "slow", "share"), [(8, 8, 0.7), (8, 5, 0.5), (2, 1, 0.5)])
 def test_just_the_slow_cards_fail_though_they_are_most(judge, cards, slow, share):
     judge({"a": h100(cards)})

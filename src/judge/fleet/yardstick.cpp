@@ -12,6 +12,10 @@ namespace assay::fleet {
 
 using enum Verdict;
 
+// A shared host's load changes more slowly than samples are taken. On one, eight checks in a row
+// read 28 to 44 GB/s, each within about 2. A narrow or slow link is steady to 0.1 GB/s.
+constexpr double kHostDrift = 5;
+
 bool falls_short(const Finding& finding, const Yardstick& yardstick) {
   return yardstick.at_most ? *finding.value > yardstick.bound : *finding.value < yardstick.bound;
 }
@@ -38,6 +42,7 @@ Fault fault_of(const Figure& figure, const Yardstick& yardstick) {
       .usual = yardstick.usual};
   if (fault.verdict == kPass) return fault;
   const double doubt = finding.low && finding.high ? (*finding.high - *finding.low) / 2 : 0;
+  const double gap = std::abs(*finding.value - yardstick.bound);
   if (rate && disturbed(*figure.record)) {
     fault.verdict = kIncomplete;
     fault.cause = kStopOthers;
@@ -45,10 +50,15 @@ Fault fault_of(const Figure& figure, const Yardstick& yardstick) {
     if (yardstick.at_most || !only_bounded(figure)) return fault;
     fault.verdict = kIncomplete;
     fault.cause = "It is only a lower bound: this build lacks the chip's fastest instruction.";
-  } else if (std::abs(*finding.value - yardstick.bound) < doubt) {
+  } else if (gap < doubt) {
     // The fleet's bound is tight, and the wider ones still apply.
     fault.verdict = fault.basis == "fleet" ? kPass : kIncomplete;
     fault.cause = "Its samples are too far apart to be sure of that: check again.";
+  } else if (rate && is_of(Part::kLink, finding.id) && gap < kHostDrift * doubt) {
+    fault.verdict = kIncomplete;
+    fault.cause =
+        "Its rate wanders, as when other tenants of the host share its links or memory: check "
+        "again when the host is quiet.";
   }
   return fault;
 }
