@@ -159,3 +159,8 @@ def test_every_key_of_a_contract_of_format_1_has_its_effect(assay):
     } <= set(faults(judged, "check", "expected"))
     tolerances = {rate["id"]: rate["tolerance"] for rate in judged["rates"]}
     assert (tolerances["memory.l1.read"], tolerances["compute.fp32.peak"]) == (0.01, 0.02)
+
+
+def test_a_passive_check_of_format_1_is_judged_as_one(assay):
+    text = assay("check", RELEASED / "passive-1.json").stdout
+    assert "PASS, with no rate tested" in text

@@ -3,7 +3,7 @@
 import pytest
 
 import assay as module
-from conftest import RECORDINGS, headlines, load_result
+from conftest import RECORDINGS, headlines, load_result, recorded
 
 DRAM = "memory.dram.read"
 
@@ -48,4 +48,5 @@ def test_run_measures_and_leaves_no_file(tmp_path, monkeypatch):
 def test_a_regression_raises_with_the_comparison(h100):
     with pytest.raises(module.Failed) as raised:
         module.compare("ref:h200", h100, fail_on_regression="5%")
-    assert raised.value.result[DRAM].ratio == pytest.approx(1 / 1.45, abs=0.01)
+    ratio = recorded("h100")[DRAM] / recorded("h200")[DRAM]
+    assert raised.value.result[DRAM].ratio == pytest.approx(ratio)
