@@ -102,7 +102,7 @@ Document explain_scratchpad(Evidence& found) {
 }
 
 // Each cell spans the slices, task counts and groups that were tried.
-Table tiling_table(const Evidence& found) {
+Table tiling_table(const Evidence& found, double winning_depth) {
   std::map<double, std::map<double, std::set<double>>> grid;
   for (const Finding& plan : found.sheet.all()) {
     const auto tile = number_at(plan.where, "tile");
@@ -110,14 +110,15 @@ Table tiling_table(const Evidence& found) {
     if (plan.id != "tune.vecadd.rate" || !tile || !depth || !(plan.value > 0)) continue;
     grid[*tile][*depth].insert(*plan.value);
   }
+  const std::set<double> depths{1, 2, 3, winning_depth};
   Table table{{"GB/s, by elements in a tile"}, "l"};
-  for (const double depth : {1, 2, 3}) {
+  for (const double depth : depths) {
     table.header.push_back(fmt::format("Depth {}", depth));
     table.alignment += 'r';
   }
   for (auto& [tile, by_depth] : grid) {
     Row& row = table.rows.emplace_back(Row{format_count(tile)});
-    for (const double depth : {1, 2, 3}) {
+    for (const double depth : depths) {
       const std::set<double>& rates = by_depth[depth];
       row.push_back(rates.size() > 1 ? number_cell(*rates.begin(), 1e9) + " to " : "");
       if (!rates.empty()) row.back() += number_cell(*rates.rbegin(), 1e9);
@@ -129,9 +130,10 @@ Table tiling_table(const Evidence& found) {
 Document explain_tiling(Evidence& found) {
   const double best = found.need("tune.vecadd.rate");
   const double plain = found.need("memory.dram.add");
-  return {tiling_table(found),
+  const double depth = found.need("tune.vecadd.depth");
+  return {tiling_table(found, depth),
           Paragraph{found.say("depth", {{"tile", format_count(found.need("tune.vecadd.tile"))},
-                                        {"depth", format_count(found.need("tune.vecadd.depth"))},
+                                        {"depth", format_count(depth)},
                                         {"tasks", format_count(found.need("tune.vecadd.tasks"))},
                                         {"rate", rate(best)}})},
           Paragraph{found.say(

@@ -214,8 +214,8 @@ Metrics metrics() {
            "The same with half of one matrix zeros, in the pattern that the matrix units skip. The "
            "zeros' operations are counted, as the vendor counts them."},
           {"compute.tensor.{dtype}.zeros", "Tensor {dtype} peak on zeros", kTensorRate, "zeros",
-           "The dense kernel on operands that are all zeros. They flip no bits, so power does not "
-           "hold the clock down. It is for comparison with other benchmarks."},
+           "The dense kernel on operands that are all zeros. They flip no bits, so they draw less "
+           "power. It is for comparison with other benchmarks."},
       },
       /*fp4=*/true);
   all.insert(all.end(), tensor.begin(), tensor.end());

@@ -55,7 +55,7 @@ Table facts_table(Sheet& sheet) {
   add("Address bits whose parity chooses the side",
       mask != nullptr && mask->value ? mask_text(*mask->value) : count_cell(mask));
   add("Bytes together on one side", size_cell(sheet.take("memory.l2.side_stride")));
-  add("Random lines predicted, of as many", count_cell(sheet.take("memory.l2.sides_predicted")));
+  add("Random lines tried, all predicted", count_cell(sheet.take("memory.l2.sides_predicted")));
   add("At full rate, with no lines shared, up to",
       size_cell(sheet.take("memory.l2.unshared_size")));
   add("The same, on the SM's own side",
