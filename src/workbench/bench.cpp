@@ -27,6 +27,10 @@ constexpr double kWide = 0.05;
 // A little over the step of a GPU's timestamps.
 constexpr double kGpuTick = 40e-9;
 
+// More than the host needs to launch a kernel, even through Triton or torch.compile.
+constexpr double kSlowLaunch = 100e-6;
+constexpr double kBeyondHostNoise = 1.5;
+
 // A kernel can beat a measured roof by a little.
 constexpr double kOverRoof = 0.95;
 
@@ -122,9 +126,39 @@ std::string above_roof(const Bench& bench, const Least& least) {
     causes += bench.cold ? ", or what was written may still have been in L2 at the end"
                          : ", or a cache may have served some of it";
   } else {
-    causes += ", or the work may be in a faster type: give it as dtype, such as 'tf32'";
+    const char* faster = bench.dtype.find("int") != std::string::npos ? "int8"
+                         : bench.dtype.ends_with("16")                ? "fp8"
+                                                                      : "tf32";
+    causes += fmt::format(", or the work may be in a faster type: give it as dtype, such as '{}'",
+                          faster);
   }
   return fmt::format("That is faster than the roof of {} allows: {}.", least.roof.label, causes);
+}
+
+bool works_on_the_host(const Attributes& row) {
+  const double launching = kSlowLaunch * std::max(number_at(row, "kernels").value_or(0), 1.0);
+  return number_at(row, "launch") > number_at(row, "time").value() + launching;
+}
+
+// The GPU's time is no verdict on a function that is the slower one by what it does on the host.
+// Gives a sentence if that is so.
+std::string doubt_for_the_host(Attributes& figures, const std::vector<Attributes>& timings) {
+  const auto in_a_loop = [](const Attributes& row) {
+    return std::max(number_at(row, "time").value(), number_at(row, "launch").value_or(0));
+  };
+  for (const bool is_new : {false, true}) {
+    const Attributes& row = timings[is_new ? 1 : 0];
+    const double own = in_a_loop(row);
+    const double other = in_a_loop(timings[is_new ? 0 : 1]);
+    if (!works_on_the_host(row) || own < kBeyondHostNoise * other ||
+        text_at(figures, "verdict") == (is_new ? "slower" : "faster"))
+      continue;
+    figures["verdict"] = "uncertain";
+    return fmt::format(
+        "That is the GPU's time alone. With the host's, the {} one takes {}, against {}. ",
+        is_new ? "new" : "old", format_quantity(own, "s"), format_quantity(other, "s"));
+  }
+  return "";
 }
 
 void warn_of(Bench& bench, const Calls& calls, const Attributes& row,
@@ -137,9 +171,14 @@ void warn_of(Bench& bench, const Calls& calls, const Attributes& row,
   }
   if (least && number_at(row, "headroom") < kOverRoof) warn(above_roof(bench, *least));
   if (number_at(row, "launch") > number_at(row, "time")) {
-    warn(
-        "The host takes longer over a call than the GPU does, so a loop of calls will be slower "
-        "than this time. A CUDA graph removes most of the cost of launching.");
+    warn(fmt::format(
+        "The host takes longer over a call{} than the GPU does, so a loop of calls will be slower "
+        "than this time. {}",
+        bench.functions.size() == 1          ? ""
+        : &calls == &bench.functions.front() ? " of the old one"
+                                             : " of the new one",
+        works_on_the_host(row) ? "That is more than launching takes: wall=True times it all."
+                               : "A CUDA graph removes most of the cost of launching."));
   }
   if (calls.streams > 1) warn("The work is on several streams. Work that overlaps counts once.");
 }
@@ -221,8 +260,9 @@ Answer conclude(Bench bench) {
   }
   if (timings.size() == 2) {
     compare_times(answer.figures, bench.functions[0].seconds, bench.functions[1].seconds);
-    answer.document.emplace_back(
-        Paragraph{fmt::format("The new one {}. {}", verdict_text(answer.figures), bench.outputs)});
+    const std::string doubt = doubt_for_the_host(answer.figures, timings);
+    answer.document.emplace_back(Paragraph{
+        fmt::format("The new one {}. {}{}", verdict_text(answer.figures), doubt, bench.outputs)});
   }
   set_known(answer.figures, "clock", number_at(bench.conditions, "clock"));
   answer.document.insert(

@@ -1,6 +1,7 @@
 """`bench` and `ab`. The times are planted, by a clock that only the functions move."""
 
 import asyncio
+import contextlib
 import itertools
 import json
 import os
@@ -9,7 +10,7 @@ import subprocess
 import pytest
 
 import assay as module
-from assay import _timers
+from assay import _bench, _timers
 from conftest import RECORDINGS, ROOT
 from traces import PYTHON
 
@@ -126,3 +127,27 @@ def test_with_pytorch_and_pandas():
     lines = subprocess.check_output(words, env=own, text=True).splitlines()
     assert lines[0].startswith("PyTorch's operators took")
     assert json.loads(lines[-1]) == [[True, False, False], 2 * 64**3, True]
+
+
+@pytest.mark.parametrize(
+    ("times", "hosts", "verdict"),
+    [
+        ((50, 40), (55, 2270), "uncertain"),
+        ((40, 50), (2270, 55), "uncertain"),
+        ((50, 60), (55, 2270), "slower"),
+        ((5, 4), (8, 40), "faster"),  # A graph would hide its launch.
+        ((9000, 8000), (10, 8020), "faster"),  # It waits for its own result.
+    ],
+)
+def test_the_gpus_time_is_no_verdict_where_the_host_does_the_work(
+    monkeypatch, times, hosts, verdict
+):
+    class Timer:
+        def sample(self, order):
+            return [{"seconds": times[which] * 1e-6, "kernels": 2} for which in order]
+
+    facts = {"on_gpu": True, "device": "none", "returns": [[host * 1e-6] for host in hosts]}
+    monkeypatch.setattr(_bench, "timer_for", lambda *_: contextlib.nullcontext((Timer(), facts)))
+    answer = module.ab(lambda: 1, lambda: 1, seconds=0.01)
+    assert answer.verdict == verdict
+    assert ("GPU's time alone" in " ".join(answer.text.split())) == (verdict == "uncertain")
