@@ -244,7 +244,11 @@ void measure_here(const LanguageModel& model, const std::string& device, const T
   if (!rates.products.empty()) timer.time_products(rates, toolbox.catalog);
   timer.time_attention_and_small_kernels(bridged, toolbox.catalog);
   std::ranges::copy(timer.troubles, std::back_inserter(rates.caveats));
-  if (!own.info.id.starts_with("cuda:") || dtype != "bf16") {
+  if (dtype == "fp8" || dtype == "int8") {
+    rates.caveats.emplace_back(
+        "the rates to expect take a runtime that converts and scales within its products. Plain "
+        "PyTorch does not, and can be half as fast.");
+  } else if (!own.info.id.starts_with("cuda:") || dtype != "bf16") {
     rates.caveats.emplace_back(
         "the rates to expect have been held to a real model's only in BF16 through CUDA.");
   }
