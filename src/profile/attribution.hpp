@@ -31,7 +31,7 @@ struct Groups {
 
 struct Attributed {
   std::vector<Piece> pieces;  // In order of starting. They point into the trace.
-  std::vector<double> steps;  // When each began.
+  std::vector<double> steps;  // When each began, by the pieces' clock.
 };
 
 Attributed attribute(const Trace& trace, bool on_gpu, Groups& groups);

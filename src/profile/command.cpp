@@ -12,6 +12,7 @@
 #include "runner/overwriting.hpp"
 #include "runner/own_roofs.hpp"
 #include "runner/run.hpp"
+#include "runner/sharing.hpp"
 
 namespace assay::profile {
 namespace {
@@ -128,6 +129,26 @@ std::string why_nothing(const Captured& captured, const CaptureRequest& request)
          "on the CPU of a machine that has a GPU, give --cpu";
 }
 
+// Programs take turns on a GPU, and a kernel's time includes the others' turns.
+void note_other_programs(Profile& profile, const std::vector<Trace>& traces) {
+  std::set<std::string> cards;
+  for (const Trace& trace : traces) {
+    std::set<int> used;
+    for (const Trace::GpuWork& work : trace.work) used.insert(work.device);
+    if (!used.empty()) cards.insert(trace.uuid);
+    for (const Trace::Device& device : trace.devices) {
+      if (used.contains(device.id)) cards.insert(device.uuid);
+    }
+  }
+  cards.erase("");
+  profile.other_programs = other_programs_on(cards);
+  if (profile.other_programs.empty()) return;
+  profile.warnings.push_back(
+      fmt::format("The GPU was also in use by {}, so these times may be too long: stop that, and "
+                  "profile again.",
+                  profile.other_programs));
+}
+
 int profile_program(const ProfileRequest& request, const std::optional<Result>& roofs,
                     const Toolbox& toolbox) {
   check_output(request);
@@ -135,7 +156,9 @@ int profile_program(const ProfileRequest& request, const std::optional<Result>& 
   const Window& window = request.capture.window;
   Opened opened;
   try {
-    opened.profile = profile_of(captured.traces, !window.skip && !window.duration);
+    opened.profile = profile_of(captured.traces, window.skip || window.duration ? Extent::kWindow
+                                                 : captured.sampled             ? Extent::kSample
+                                                                                : Extent::kRun);
   } catch (const UsageError&) {
     std::ranges::for_each(captured.troubles, say);
     say(fmt::format("assay: nothing was traced: {}.", why_nothing(captured, request.capture)));
@@ -156,6 +179,7 @@ int profile_program(const ProfileRequest& request, const std::optional<Result>& 
   if (window.skip || window.duration) profile.window = "This is the window that was asked for.";
   profile.warnings.insert(profile.warnings.end(), captured.troubles.begin(),
                           captured.troubles.end());
+  note_other_programs(profile, captured.traces);
   add_roofs(opened, roofs, request, toolbox);
   show(profile, request);
   return captured.status;

@@ -52,6 +52,11 @@ struct Pair {
   std::string name;
   Side a, b;         // B's are scaled to as much work as A did.
   double noise = 0;  // The loss that a sure change is beyond.
+  bool cut = false;  // Its calls differ by no more than the ends of the windows explain.
+
+  // If it is cut, its time is judged by the call.
+  Side judged(const Side& side) const { return side.over(cut ? side.calls : 1); }
+  double ratio() const { return judged(b).time / judged(a).time; }
 };
 
 // By the groups, as the rows of small shapes are put together differently in each profile.
@@ -81,6 +86,8 @@ std::vector<Pair> pairs_of(const Profile& a, const Profile& b) {
   return pairs;
 }
 
+bool cuts_a_step(const Profile& profile) { return !profile.window.empty() && !profile.whole_steps; }
+
 // How many times as much work B's window holds. Steps say it coarsely, as a window may cut one; the
 // calls that both make say it finely, unless the program has changed how often it makes them.
 std::optional<double> scale_of(const std::vector<Pair>& pairs, const Profile& a, const Profile& b) {
@@ -99,7 +106,7 @@ std::optional<double> scale_of(const std::vector<Pair>& pairs, const Profile& a,
   }
   if (a.steps == 0 || b.steps == 0) return by_calls;
   const double by_steps = b.steps / a.steps;
-  const double doubt = a.window.empty() && b.window.empty() ? 0 : 1 / a.steps + 1 / b.steps;
+  const double doubt = cuts_a_step(a) || cuts_a_step(b) ? 1 / a.steps + 1 / b.steps : 0;
   return by_calls && std::abs(*by_calls / by_steps - 1) <= doubt ? *by_calls : by_steps;
 }
 
@@ -121,6 +128,19 @@ std::optional<double> rival_scale(const std::vector<Pair>& pairs, const Profile&
   return least;
 }
 
+// The share by which a row's calls can differ only because a window ends within a round of the
+// program's loop. A round has at least one call of each row that matters.
+double cut_share(const std::vector<Pair>& pairs, const Profile& a, const Profile& b) {
+  if (!cuts_a_step(a) && !cuts_a_step(b)) return 0;
+  if (a.steps > 0 && b.steps > 0) return 1 / a.steps + 1 / b.steps;
+  double share = 0;
+  for (const Pair& pair : pairs) {
+    if (pair.a.time >= kLeastShare * a.busy && std::min(pair.a.calls, pair.b.calls) > 1)
+      share = std::max(share, 1 / pair.a.calls + 1 / pair.b.calls);
+  }
+  return share;
+}
+
 double loss_of(double a, double b) { return b > 0 ? 1 - a / b : -1; }
 
 class Comparison {
@@ -137,12 +157,15 @@ class Comparison {
               {1, a.busy, a.busy},
               {1, b.busy / scale_.value_or(1), b.busy / scale_.value_or(1)},
               noise_};
+    const double cut = cut_share(pairs_, a, b);
     for (Pair& pair : pairs_) {
       const bool few = std::min(pair.a.calls, pair.b.calls) < kLeastCpuCalls;
       pair.noise = noise.value_or(a.on_gpu ? kGpuNoise : few ? 1 : kCpuRowNoise);
       pair.b = pair.b.over(scale_.value_or(1));
-      whole_.a.quiet -= pair.a.time - pair.a.quiet;
-      whole_.b.quiet -= pair.b.time - pair.b.quiet;
+      const auto [fewer, more] = std::minmax(pair.a.calls, pair.b.calls);
+      pair.cut = fewer < more && more <= fewer * (1 + cut);
+      whole_.a.quiet -= pair.a.time - pair.a.quiet * (pair.cut ? fewer / pair.a.calls : 1);
+      whole_.b.quiet -= pair.b.time - pair.b.quiet * (pair.cut ? fewer / pair.b.calls : 1);
     }
     // Slow calls that are most of the time are the program's own.
     for (Side* side : {&whole_.a, &whole_.b}) side->quiet = std::max(side->quiet, side->time / 2);
@@ -164,14 +187,14 @@ class Comparison {
                              {"time_b", pair.b.time},
                              {"ratio", {}},
                              {"verdict", verdict(pair)}});
-      if (both) answer.rows.back()["ratio"] = pair.b.time / pair.a.time;
+      if (both) answer.rows.back()["ratio"] = pair.ratio();
       if (!view.in_detail && table.rows.size() == kRowsShown) continue;
       const auto time = [](const Side& side) {
         return side.calls > 0 ? format_quantity(side.time, "s") : "";
       };
       table.rows.push_back({label_of(pair.name, 44), format_count(pair.a.calls),
                             format_count(pair.b.calls), time(pair.a), time(pair.b),
-                            both ? format_ratio(pair.b.time / pair.a.time) : "", verdict(pair)});
+                            both ? format_ratio(pair.ratio()) : "", verdict(pair)});
     }
     answer.lists["rows"] = answer.rows;
     answer.figures = {{"time_a", whole_.a.time},
@@ -210,7 +233,8 @@ class Comparison {
   // A row fails by its time a call, so work that has only moved from another row fails nothing.
   int gate(double allowed) const {
     int status = kFine;
-    const auto report = [&](const std::string& name, double loss, bool sure) {
+    const auto report = [&](const std::string& name, double loss, bool beyond_noise) {
+      const bool sure = beyond_noise && !shared(b_);
       say(fmt::format("{}: {} has lost {} of its speed{}", sure ? "Regression" : "Not judged",
                       label_of(name, 88), format_percent(loss),
                       sure ? "" : ", which may be noise"));
@@ -237,7 +261,8 @@ class Comparison {
     } else {
       say("Incomplete: the profiles have too little work in common to compare their totals");
     }
-    return scale_ || status == kVerdict ? status : kIncomplete;
+    if (shared(a_)) say("Incomplete: A shared its GPU, so it is too slow to be a baseline");
+    return (scale_ && !shared(a_)) || status == kVerdict ? status : kIncomplete;
   }
 
  private:
@@ -249,6 +274,8 @@ class Comparison {
     double loss;  // Of the whole, with its idle time.
     bool sure;
   };
+
+  static bool shared(const Profile& side) { return !side.other_programs.empty(); }
 
   const char* idle_name() const { return a_.on_gpu ? "idle time" : "time outside operators"; }
 
@@ -262,7 +289,7 @@ class Comparison {
     // A program's start is idle for as long as it pleases, and tracing slows a graph's launch.
     const auto loops = [](const Profile& side) { return side.steps > 1 || !side.window.empty(); };
     return Stall{loss, idle_->b > kSureIdleGrowth * idle_->a && loops(a_) && loops(b_) &&
-                           a_.has_graphs == b_.has_graphs};
+                           a_.has_graphs == b_.has_graphs && !shared(b_)};
   }
 
   std::string overall() const {
@@ -280,9 +307,11 @@ class Comparison {
   std::string verdict(const Pair& pair) const {
     if (pair.a.calls == 0 || pair.b.calls == 0)
       return pair.a.calls == 0 ? "only in B" : "only in A";
-    if (loss_of(pair.a.time, pair.b.quiet) > pair.noise) return "slower";
-    if (loss_of(pair.b.time, pair.a.quiet) > pair.noise) return "faster";
-    const auto [least, most] = std::minmax(pair.a.time, pair.b.time);
+    const Side a = pair.judged(pair.a);
+    const Side b = pair.judged(pair.b);
+    if (loss_of(a.time, b.quiet) > pair.noise) return shared(b_) ? "uncertain" : "slower";
+    if (loss_of(b.time, a.quiet) > pair.noise) return shared(a_) ? "uncertain" : "faster";
+    const auto [least, most] = std::minmax(a.time, b.time);
     return loss_of(least, most) > noise_ ? "uncertain" : "same";
   }
 

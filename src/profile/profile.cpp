@@ -75,6 +75,28 @@ void drop_before(Attributed& part, double start) {
   std::erase_if(part.steps, [&](double step) { return step < start; });
 }
 
+// Part of a step would make two windows of one program differ. An end that is longer than a step
+// holds other work, and then all stays. Says whether it was cut.
+bool cut_to_whole_steps(Attributed& part, Profile& profile) {
+  constexpr double kUnevenness = 1.25;
+  std::vector<double>& steps = part.steps;
+  if (steps.size() < 2 || part.pieces.empty()) return false;
+  const double first = steps.front();
+  const double last = steps.back();
+  const double longest = kUnevenness * (last - first) / static_cast<double>(steps.size() - 1);
+  if (first == last || first - part.pieces.front().start > longest ||
+      part.pieces.back().start - last > longest)
+    return false;
+  std::erase_if(part.pieces,
+                [&](const Piece& piece) { return piece.start < first || piece.start >= last; });
+  steps.pop_back();
+  // The wait before the next step is the last one's too.
+  double end = first;
+  for (const Piece& piece : part.pieces) end = std::max(end, piece.start + piece.duration);
+  profile.idle = profile.idle.value_or(0) + std::max(last - end, 0.0) * kMicrosecond;
+  return true;
+}
+
 void add_pieces(Profile& profile, const std::vector<Piece>& pieces,
                 std::vector<std::map<KernelShape, double>>& kernel_times) {
   std::map<int, double> ends;  // By device.
@@ -206,7 +228,8 @@ void describe(Profile& profile, std::span<const Trace> traces) {
 
 }  // namespace
 
-Profile profile_of(std::span<const Trace> traces, bool skip_warm_up) {
+Profile profile_of(std::span<const Trace> traces, Extent extent) {
+  const bool skip_warm_up = extent == Extent::kRun || extent == Extent::kSample;
   Profile profile{.on_gpu = std::ranges::any_of(
                       traces, [](const Trace& trace) { return !trace.work.empty(); })};
   Groups groups;
@@ -229,6 +252,11 @@ Profile profile_of(std::span<const Trace> traces, bool skip_warm_up) {
     const double end = end_of_warm_up(parts, groups);
     for (Attributed& part : parts) drop_before(part, end);
     if (end != kAlways) profile.window = "Its warm-up is left out.";
+  }
+  if (extent >= Extent::kSample || !profile.window.empty()) {
+    profile.whole_steps = true;
+    for (Attributed& part : parts)
+      profile.whole_steps &= part.pieces.empty() || cut_to_whole_steps(part, profile);
   }
   profile.groups = std::move(groups.all);
   std::vector<std::map<KernelShape, double>> kernel_times(profile.groups.size());

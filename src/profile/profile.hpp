@@ -51,6 +51,8 @@ struct Profile {
   double busy = 0;             // Work that overlaps counts once.
   std::optional<double> idle;  // On a CPU, the time outside operators.
   double steps = 0;            // Of the optimizer or of torch.profiler.
+  bool whole_steps = false;    // Its window holds those steps and no part of another.
+  std::string other_programs;  // Those that were on its GPUs when it ended.
   std::string window;          // Which part of the run this is, as a sentence. Empty for all of it.
   std::vector<Group> groups;
   std::vector<Mark> timeline;
@@ -58,9 +60,15 @@ struct Profile {
   std::vector<std::string> warnings;
 };
 
-// With `skip_warm_up`, what comes before the program settles is left out. Throws UsageError if
-// there is no work.
-Profile profile_of(std::span<const Trace> traces, bool skip_warm_up);
+enum class Extent {
+  kAll,     // Whoever made the trace chose where it begins and ends.
+  kRun,     // What comes before the program settles is left out.
+  kSample,  // Likewise, and the clock ended it.
+  kWindow,  // The clock began or ended it.
+};
+
+// Throws UsageError if there is no work.
+Profile profile_of(std::span<const Trace> traces, Extent extent);
 
 Profile profile_of(const KernelTable& counted);
 

@@ -69,6 +69,15 @@ Said from_operands(const Group& group, const Profile& profile) {
   return std::nullopt;
 }
 
+// PyTorch's batch norm of images, unless their channels come last.
+bool has_a_block_a_channel(const Group& group) {
+  const auto is = [&](const char* name) {
+    return group.kernel.name.find(name) != std::string::npos;
+  };
+  return std::ranges::count(group.shape, 'x') == 3 &&
+         (is("batch_norm_collect_statistics_kernel") || is("batch_norm_backward_kernel"));
+}
+
 Said from_launch(const Group& group, const Ranked& row, const Profile& profile) {
   constexpr double kPoorlyFilled = 0.75;
   constexpr double kFewWarps = 0.2;
@@ -77,6 +86,11 @@ Said from_launch(const Group& group, const Ranked& row, const Profile& profile) 
     return {{fmt::format("Its kernels take {} each, much of which is starting and ending.",
                          format_quantity(each, "s")),
              "Fuse it with its neighbours, as torch.compile does, or give each call more work."}};
+  }
+  if (has_a_block_a_channel(group) && row.waves && *row.waves < kPoorlyFilled) {
+    return {{fmt::format("It launches one block for each of {} channels, too few to fill the GPU.",
+                         format_count(group.kernel.blocks)),
+             "Give the model and its input memory_format=torch.channels_last."}};
   }
   if (group.kernel.blocks < kPoorlyFilled * profile.device.sms) {
     return {{fmt::format("It launches {} blocks for {} SMs.", format_count(group.kernel.blocks),
@@ -128,10 +142,7 @@ std::string beyond_the_roof(const Group& group, const Ranked& row, const Profile
   if (row.bound == "compute" && profile.on_gpu && working_dtype(group, profile.roofs) == "fp32") {
     return "TF32 or BF16 would put it on the tensor cores.";
   }
-  const bool streams = group.work && group.work->kind == Work::kStream &&
-                       group.name.starts_with("aten::") && group.work->read > 0 &&
-                       group.name != "aten::embedding_dense_backward";
-  return streams && row.bound == "memory"
+  return can_be_fused(group) && row.bound == "memory"
              ? "Fusing it with its neighbours, as torch.compile does, would save bytes."
              : "";
 }
@@ -164,7 +175,7 @@ Ranked row_of(const Group& group, const Profile& profile) {
     if (!said) said = from_launch(group, row, profile);
     if (!said) said = from_calls(group, profile);
   }
-  if (!said) said = from_output(group);
+  if (!said) row.avoidable = (said = from_output(group)).has_value();
   std::tie(row.cause, row.advice) =
       said.value_or(std::pair("", beyond_the_roof(group, row, profile)));
   return row;
@@ -198,6 +209,11 @@ void add_rows(std::vector<Ranked>& all, const std::string& name, std::vector<Ran
 std::string name_of(const Group& group) {
   return group.name + (group.shape.empty() ? "" : " " + group.shape) +
          (group.within.empty() ? "" : " in " + group.within);
+}
+
+bool can_be_fused(const Group& group) {
+  return group.work && group.work->kind == Work::kStream && group.name.starts_with("aten::") &&
+         group.work->read > 0 && group.name != "aten::embedding_dense_backward";
 }
 
 std::vector<Ranked> rank(const Profile& profile) {

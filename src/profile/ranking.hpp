@@ -22,6 +22,7 @@ struct Ranked {
   std::string kernel;
   std::optional<double> occupancy, waves;  // Of that kernel, by its launch.
   std::vector<std::size_t> groups;
+  bool avoidable = false;  // The advice is to do without it.
 
   std::optional<double> lost() const {
     return least_time ? std::optional(std::max(time - *least_time, 0.0)) : std::nullopt;
@@ -29,6 +30,9 @@ struct Ranked {
 };
 
 std::string name_of(const Group& group);
+
+// It only passes its operands through, so it need not write what the next operator reads.
+bool can_be_fused(const Group& group);
 
 // The costliest loss first, and then the rows with no least time, the longest first.
 std::vector<Ranked> rank(const Profile& profile);

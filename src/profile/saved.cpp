@@ -45,8 +45,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Group, name, shape, within, call
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mark, start, duration, lane, group)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Roofs, device, origin, figures, warnings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Profile, device, on_gpu, has_graphs, devices, busy,
-                                                idle, steps, window, groups, timeline, roofs,
-                                                warnings)
+                                                idle, steps, whole_steps, other_programs, window,
+                                                groups, timeline, roofs, warnings)
 // NOLINTEND(misc-use-internal-linkage)
 
 namespace {

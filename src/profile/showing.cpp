@@ -25,6 +25,7 @@ constexpr std::size_t kBars = 20;
 // Of all the time: a row with less is no reason to leave another off the screen.
 constexpr double kWorthShowing = 0.01;
 constexpr double kMuchIdle = 0.15;
+constexpr double kMuchFusible = 0.5;
 
 std::string seconds(std::optional<double> time) { return time ? format_quantity(*time, "s") : ""; }
 
@@ -144,6 +145,29 @@ Bullets notes_of(const std::vector<const Ranked*>& rows, const Profile& profile,
   return notes;
 }
 
+// A row at its roof has lost nothing, and yet the program may not need its work at all.
+void note_avoidable(Bullets& notes, const std::vector<Ranked>& rows,
+                    const std::vector<const Ranked*>& shown, const Profile& profile,
+                    const Totals& totals) {
+  const Ranked* hidden = nullptr;
+  for (const Ranked& row : rows) {
+    if (!row.avoidable || std::ranges::count(shown, &row) > 0) continue;
+    if (row.time >= (hidden != nullptr ? hidden->time : kWorthShowing * totals.time)) hidden = &row;
+  }
+  if (hidden != nullptr) {
+    notes.items.push_back(fmt::format("Not shown, {} of the work: {}",
+                                      format_percent(hidden->time / totals.time),
+                                      note_of(*hidden)));
+  }
+  double fusible = 0;
+  for (const Group& group : profile.groups) fusible += can_be_fused(group) ? group.time : 0;
+  if (fusible < kMuchFusible * totals.time) return;
+  notes.items.push_back(fmt::format(
+      "Elementwise operators, norms, reductions and copies are {} of the work. Fusing a chain of "
+      "them, as torch.compile does, can win more than its rows have lost.",
+      format_rough_percent(fusible / totals.time)));
+}
+
 std::string closing(const Profile& profile, const Totals& totals) {
   if (profile.has_graphs && totals.known < totals.time / 2) {
     return "The kernels of a CUDA graph have no operators. For least times, profile the same work "
@@ -172,8 +196,10 @@ Document document_of(const Profile& profile, const std::vector<Ranked>& rows, bo
                                ? fmt::format(" --detail shows all {} rows.",
                                              format_count(static_cast<double>(rows.size())))
                                : "";
+  Bullets notes = notes_of(shown, profile, all);
+  note_avoidable(notes, rows, shown, profile, totals);
   return {Paragraph{opening(profile, totals)},
-          table_of(shown, totals, width, all || totals.known == 0), notes_of(shown, profile, all),
+          table_of(shown, totals, width, all || totals.known == 0), notes,
           Paragraph{closing(profile, totals) + more}, Bullets{warnings_of(profile)}};
 }
 

@@ -10,6 +10,9 @@
 #include "probes/memory/dram_footprint.hpp"
 #include "result/units.hpp"
 #include "runner/interrupt.hpp"
+#include "runner/run.hpp"
+#include "runner/worker.hpp"
+#include "system/nvml/card.hpp"
 
 namespace assay {
 namespace {
@@ -68,20 +71,30 @@ std::vector<std::string> strangers(Tenancy tenancy, bool opened) {
   return names;
 }
 
+template <class Look>
+std::vector<std::string> who_stay(Look look) {
+  for (int looks = 1;; ++looks) {
+    std::vector<std::string> names = look();
+    if (names.empty() || looks == kLooks) return names;
+    pause_for(kSecondsBetweenLooks);
+  }
+}
+
 }  // namespace
 
 void Neighbours::look(bool opened) {
   for (const Found& device : devices_) {
     const bool own = &device == &devices_.front();
-    std::vector<std::string> names;
-    for (int looks = 1;; ++looks) {
+    const auto others = [&] {
       const Tenancy tenancy = device.backend->tenancy(device.info);
       if (own) free_ = tenancy.free;
-      names = strangers(tenancy, own && opened);
-      if (names.empty() || !names_.empty() || looks == kLooks) break;
-      pause_for(kSecondsBetweenLooks);
+      return strangers(tenancy, own && opened);
+    };
+    if (names_.empty()) {
+      names_ = who_stay(others);
+    } else {
+      others();
     }
-    if (names_.empty()) names_ = names;
   }
 }
 
@@ -116,6 +129,23 @@ Attributes Neighbours::conditions() const {
   if (names_.empty()) return {};
   return {{"other_processes", std::ssize(names_)},
           {"other_programs", fmt::format("{}", fmt::join(names_, "; "))}};
+}
+
+std::string other_programs_on(const std::set<std::string>& uuids) {
+  const auto ask = [&] {
+    std::set<std::string> names;
+    for (const std::string& uuid : uuids) {
+      const nvml::Card card(uuid);
+      for (const std::string& name : who_stay([&] { return strangers(card.tenancy(), false); }))
+        names.insert(name);
+    }
+    return fmt::format("{}", fmt::join(names, "; "));
+  };
+  try {
+    return uuids.empty() ? "" : ask_worker(ask, kDefaultTimeoutSeconds, "NVML does not answer");
+  } catch (const std::runtime_error&) {
+    return "";
+  }
 }
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 // Keeping out of the way of other programs on a device.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 
@@ -41,5 +42,8 @@ class Neighbours {
   std::vector<std::string> names_;  // Once a device has been busy, it counts as busy.
   std::optional<Bytes> free_;
 };
+
+// The programs on the NVIDIA cards of these UUIDs, from a worker. Empty if none is known of.
+std::string other_programs_on(const std::set<std::string>& uuids);
 
 }  // namespace assay

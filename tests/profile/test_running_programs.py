@@ -170,19 +170,11 @@ def test_a_program_may_run_a_profiler_of_its_own(assay):
     assert_has_the_product(saved(assay))
 
 
-def traced_by_cupti(assay, trace):
-    """The program writes what the tracer would have."""
-    lines = [json.dumps(event) + "\n" for event in [*trace.events, {"cat": "end"}]]
-    (assay.folder / "events").write_text("".join(lines))
-    assay(*PROFILE, "sh", "-c", 'cp events "$ASSAY_TRACE_FOLDER/1-a.events"')
-    return saved(assay)
-
-
 def test_the_start_of_a_program_with_a_main_loop_is_not_called_idle(assay):
     trace = Trace().kernel("fill", 10).kernel("fill", 10, gap=1e6)
     for _ in range(50):
         trace.kernel("a", 100).kernel("b", 100)
-    profile = traced_by_cupti(assay, trace)
+    profile = trace.run(assay, "saved.json")
     assert profile["idle_time"] == 0 and {row["name"] for row in profile["rows"]} == {"a", "b"}
 
 
@@ -191,4 +183,4 @@ def test_a_program_of_one_thing_after_another_keeps_them_all(assay):
     for name, time in [("copy", 10), ("naive", 100), ("tiled", 40)]:
         for _ in range(20):
             trace.kernel(name, time)
-    assert [row["calls"] for row in traced_by_cupti(assay, trace)["rows"]] == [20] * 3
+    assert [row["calls"] for row in trace.run(assay, "saved.json")["rows"]] == [20] * 3

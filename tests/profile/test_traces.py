@@ -164,3 +164,21 @@ def test_the_page_has_bars_a_timeline_and_the_roofline(assay, show):
     names = page.texts(".loss .name")
     assert len(names) == len(page.texts(".timeline i")) == 5 and names[0].startswith("gelu")
     assert page.texts("img") == [] and page.texts("canvas")
+
+
+@pytest.mark.parametrize(("layout", "told"), [("", True), ("channels_last_", False)])
+def test_a_batch_norm_with_few_blocks_is_told_to_change_its_layout(assay, layout, told):
+    kernel = f"batch_norm_collect_statistics_{layout}kernel"
+    trace = Trace().call("aten::native_batch_norm", tensor(8, 64, 99, 99), kernel=kernel, blocks=64)
+    assert ("channels_last" in trace.profile(assay)["rows"][0]["advice"]) == told
+
+
+def test_work_that_is_at_its_roof_but_need_not_be_done_is_named(assay):
+    trace = Trace()
+    for size in range(12):
+        trace.call("aten::exp", tensor((1 << 26) + size), time=500)
+        trace.call("aten::log", tensor((1 << 26) + size), time=500)
+    trace.call("aten::zero_", tensor(1 << 29), time=330)
+    text = " ".join(assay("profile", "--from", trace.save(assay)).stdout.split())
+    assert "Not shown, 2.7% of the work: Each call fills 1 GiB" in text
+    assert "reductions and copies are 97% of the work" in text

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from nodes import driver
 from traces import Trace, tensor
 
 
@@ -97,6 +98,63 @@ def test_a_step_that_grows_by_waiting_is_no_gain(assay, before, after, status, o
 )
 def test_on_a_cpu_only_a_large_and_steady_loss_fails(assay, after, status):
     compare(assay, cpu_loop(), after, "--fail-on-regression", "5%", status=status)
+
+
+def window(kernels, skipped=0, ahead=0, marked=True, last=1000):
+    """A loop of three kernels, whose host runs `ahead` by so many microseconds."""
+    trace = Trace()
+    trace.now += ahead
+    for number in range(skipped, skipped + kernels):
+        trace.now -= ahead
+        if marked and number % 3 == 2:
+            trace.event("cpu_op", "Optimizer.step#SGD.step", 5)
+        trace.event("cuda_runtime", "cudaLaunchKernel", 2, correlation=number + 1)
+        trace.now += ahead
+        trace.kernel("abc"[number % 3], (6000, 3000, last)[number % 3], correlation=number + 1)
+    return trace
+
+
+def gate(assay, status):
+    return assay("compare", "a.json", "b.json", "--fail-on-regression", "2%", status=status)
+
+
+@pytest.mark.parametrize("words", [(), ("--duration", "1s")])
+@pytest.mark.parametrize(("kernels", "skipped", "ahead"), [(25, 0, 0), (20, 1, 0), (26, 2, 35000)])
+def test_where_a_window_cuts_the_steps_and_how_far_the_host_is_ahead_change_nothing(
+    assay, words, kernels, skipped, ahead
+):
+    window(24).run(assay, "a.json", *words)
+    profile = window(kernels, skipped, ahead).run(assay, "b.json", *words)
+    assert {row["calls"] for row in profile["rows"]} == {profile["seen"]["steps"]}
+    assert "1.00 times as long" in gate(assay, 0).stdout
+    window(kernels, skipped, ahead, last=1400).run(assay, "b.json", *words)
+    assert "All of the GPU's work" in gate(assay, 1).stderr
+
+
+def test_a_window_of_one_whole_step_keeps_its_wait(assay):
+    trace = Trace()
+    for _ in range(2):
+        trace.kernel("backward", 1000).now += 4000
+        trace.event("cpu_op", "Optimizer.step#SGD.step", 5)
+        trace.kernel("update", 100)
+    profile = trace.run(assay, "a.json", "--duration", "1s")
+    assert (profile["gpu_time"], profile["idle_time"]) == pytest.approx((1100e-6, 4000e-6))
+
+
+def test_with_no_steps_a_loss_that_the_windows_end_explains_is_no_regression(assay):
+    for name, kernels, skipped in [("a.json", 24, 0), ("b.json", 26, 1)]:
+        window(kernels, skipped, marked=False).run(assay, name, "--duration", "1s")
+    done = gate(assay, 3)
+    assert "Regression" not in done.stderr and "slower" not in done.stdout
+
+
+@pytest.mark.parametrize(("shared", "last"), [("a.json", 1000), ("b.json", 5000)])
+def test_a_profile_beside_another_program_says_so_and_decides_nothing(assay, shared, last):
+    for name, trace in [("a.json", window(24)), ("b.json", window(24, last=last))]:
+        profile = trace.run(assay, name, env=driver("tenant@0" if name == shared else ""))
+        assert ("process 1, with 2 GiB" in " ".join(profile["warnings"])) == (name == shared)
+    done = gate(assay, 3)
+    assert "also in use by" in done.stdout and "Regression" not in done.stderr
 
 
 def test_a_profile_is_not_compared_with_a_result(assay):

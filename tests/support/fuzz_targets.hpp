@@ -78,7 +78,7 @@ inline bool try_trace(std::string_view text) {
         rest.remove_prefix(size);
         return size;
       });
-      seen = profile::profile_of({&trace, 1}, text.size() % 2 == 0);
+      seen = profile::profile_of({&trace, 1}, static_cast<profile::Extent>(text.size() % 4));
       seen.roofs.figures = {{"memory.dram.read", 3e12}, {"compute.tensor.bf16.peak", 9e14}};
     }
   } catch (const UsageError&) {

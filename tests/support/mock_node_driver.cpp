@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <utility>
 
 namespace {
 
@@ -74,6 +75,14 @@ int nvmlDeviceGetCudaComputeCapability(void* /*card*/, int* major, int* minor) {
 }
 
 int nvmlDeviceGetMemoryInfo_v2(void* /*card*/, void* memory) { return put(memory, 8, 80ULL << 30); }
+
+int nvmlDeviceGetComputeRunningProcesses_v3(void* card, unsigned* count, void* processes) {
+  constexpr int kTooSmall = 7;
+  const unsigned room = std::exchange(*count, has(card, "tenant") ? 1 : 0);
+  if (*count == 0) return 0;
+  return room == 0 ? kTooSmall : put(processes, 0, 1) + put(processes, 8, 2ULL << 30);
+}
+
 int nvmlDeviceGetEccMode(void* /*card*/, void* now, void* /*next*/) { return put(now, 0, 1); }
 int nvmlDeviceGetTemperature(void* /*card*/, int /*sensor*/, void* heat) {
   return put(heat, 0, 60);

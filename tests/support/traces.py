@@ -67,6 +67,15 @@ class Trace:
         (assay.folder / name).write_text(self.text())
         return name
 
+    def run(self, assay, out, *words, **options):
+        """Profiles a program that writes what the tracer would have."""
+        card = {"cat": "device", "args": H100 | {"uuid": "here-0"}}
+        lines = [json.dumps(event) + "\n" for event in [card, *self.events, {"cat": "end"}]]
+        (assay.folder / "events").write_text("".join(lines))
+        program = ("sh", "-c", 'cp events "$ASSAY_TRACE_FOLDER/1-a.events"')
+        assay("profile", "--roofs", "ref:h100", "--out", out, *words, "--", *program, **options)
+        return json.loads((assay.folder / out).read_text())
+
     def profile(self, assay, *words):
         return profile_of(assay, self.save(assay), *words)
 
