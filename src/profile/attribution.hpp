@@ -11,6 +11,8 @@
 
 namespace assay::profile {
 
+constexpr double kMicrosecond = 1e-6;
+
 // A kernel or a copy; in a trace of the CPU, an operator or a stretch of one. In microseconds.
 struct Piece {
   double start = 0;

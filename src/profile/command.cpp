@@ -130,18 +130,8 @@ std::string why_nothing(const Captured& captured, const CaptureRequest& request)
 }
 
 // Programs take turns on a GPU, and a kernel's time includes the others' turns.
-void note_other_programs(Profile& profile, const std::vector<Trace>& traces) {
-  std::set<std::string> cards;
-  for (const Trace& trace : traces) {
-    std::set<int> used;
-    for (const Trace::GpuWork& work : trace.work) used.insert(work.device);
-    if (!used.empty()) cards.insert(trace.uuid);
-    for (const Trace::Device& device : trace.devices) {
-      if (used.contains(device.id)) cards.insert(device.uuid);
-    }
-  }
-  cards.erase("");
-  profile.other_programs = other_programs_on(cards);
+void note_other_programs(Profile& profile) {
+  profile.other_programs = other_programs_on(profile.uuids);
   if (profile.other_programs.empty()) return;
   profile.warnings.push_back(
       fmt::format("The GPU was also in use by {}, so these times may be too long: stop that, and "
@@ -179,7 +169,7 @@ int profile_program(const ProfileRequest& request, const std::optional<Result>& 
   if (window.skip || window.duration) profile.window = "This is the window that was asked for.";
   profile.warnings.insert(profile.warnings.end(), captured.troubles.begin(),
                           captured.troubles.end());
-  note_other_programs(profile, captured.traces);
+  note_other_programs(profile);
   add_roofs(opened, roofs, request, toolbox);
   show(profile, request);
   return captured.status;

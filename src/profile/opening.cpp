@@ -29,11 +29,8 @@ Opened open_profile(const std::string& file) {
   }
   if (is_json(start)) {
     const Trace trace = load_trace(file);
-    return {located(cannot,
-                    [&] {
-                      return profile_of({&trace, 1}, Extent::kAll);
-                    }),
-            trace.caller_waits};
+    const auto whole = [&] { return profile_of(std::span(&trace, 1), Extent::kAll); };
+    return {located(cannot, whole), trace.caller_waits};
   }
   const std::string text = is_ncu_report(file)
                                ? located(cannot, [&] { return export_ncu_report(file); })

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 #include <set>
 
 #include "profile/attribution.hpp"
+#include "profile/window.hpp"
 #include "report/kernel_names.hpp"
 #include "result/errors.hpp"
 #include "result/numbers.hpp"
@@ -15,87 +16,10 @@
 namespace assay::profile {
 namespace {
 
-constexpr double kMicrosecond = 1e-6;
-constexpr double kAlways = -std::numeric_limits<double>::infinity();
 constexpr std::size_t kMostMarks = 1500;
 
 // Of a kernel's time, for work on the tensor cores that was seen but not counted.
 constexpr double kNegligible = 0.01;
-
-// A program has settled when the last of the operators that it repeats has come once. That must
-// leave most of its work, and lose little of any kind altogether. One that does one thing after
-// another, and has no main loop, never settles.
-double end_of_warm_up(const std::vector<Attributed>& parts, const Groups& groups) {
-  constexpr int kRepeated = 3;
-  constexpr double kLeastKept = 0.5;
-  constexpr double kMostLost = 0.1;
-  constexpr double kLeastLooping = 0.75;
-  struct Life {
-    double first = -kAlways;
-    double last = kAlways;
-    double time = 0;
-    int calls = 0;
-  };
-  std::map<std::string_view, Life> lives;
-  std::vector<std::pair<double, double>> times;
-  double all = 0;
-  for (const Attributed& part : parts) {
-    for (const Piece& piece : part.pieces) {
-      Life& life = lives[groups.all[piece.group].name];
-      life = {std::min(life.first, piece.start), std::max(life.last, piece.start),
-              life.time + piece.duration, life.calls + (piece.first ? 1 : 0)};
-      if (piece.first) times.emplace_back(piece.start, 0);
-      if (!times.empty()) times.back().second += piece.duration;
-      all += piece.duration;
-    }
-  }
-  std::ranges::sort(times);
-  double end = kAlways;
-  double before = 0;
-  std::multimap<double, const Life*> by_first;
-  for (const auto& [name, life] : lives) {
-    if (life.calls >= kRepeated) by_first.emplace(life.first, &life);
-  }
-  for (auto time = times.begin(); const auto& [first, life] : by_first) {
-    for (; time != times.end() && time->first <= first; ++time) before += time->second;
-    if (time == times.end() || all - before < kLeastKept * all) break;
-    double lost = 0;
-    for (const auto& [start, other] : by_first) lost += other->last < time->first ? other->time : 0;
-    if (lost <= kMostLost * all) end = time->first;
-  }
-  const double half = times.empty() ? 0 : (times.back().first - end) / 2;
-  double looping = 0;
-  for (const auto& [name, life] : lives)
-    looping += life.last - std::max(life.first, end) > half ? life.time : 0;
-  return looping >= kLeastLooping * all ? end : kAlways;
-}
-
-void drop_before(Attributed& part, double start) {
-  std::erase_if(part.pieces, [&](const Piece& piece) { return piece.start < start; });
-  std::erase_if(part.steps, [&](double step) { return step < start; });
-}
-
-// Part of a step would make two windows of one program differ. An end that is longer than a step
-// holds other work, and then all stays. Says whether it was cut.
-bool cut_to_whole_steps(Attributed& part, Profile& profile) {
-  constexpr double kUnevenness = 1.25;
-  std::vector<double>& steps = part.steps;
-  if (steps.size() < 2 || part.pieces.empty()) return false;
-  const double first = steps.front();
-  const double last = steps.back();
-  const double longest = kUnevenness * (last - first) / static_cast<double>(steps.size() - 1);
-  if (first == last || first - part.pieces.front().start > longest ||
-      part.pieces.back().start - last > longest)
-    return false;
-  std::erase_if(part.pieces,
-                [&](const Piece& piece) { return piece.start < first || piece.start >= last; });
-  steps.pop_back();
-  // The wait before the next step is the last one's too.
-  double end = first;
-  for (const Piece& piece : part.pieces) end = std::max(end, piece.start + piece.duration);
-  profile.idle = profile.idle.value_or(0) + std::max(last - end, 0.0) * kMicrosecond;
-  return true;
-}
 
 void add_pieces(Profile& profile, const std::vector<Piece>& pieces,
                 std::vector<std::map<KernelShape, double>>& kernel_times) {
@@ -199,6 +123,7 @@ void describe(Profile& profile, std::span<const Trace> traces) {
       if (models.empty()) profile.device = device;
       models.insert(device.name);
       cards.insert(device.uuid + trace.uuid);
+      profile.uuids.insert(device.uuid.empty() ? trace.uuid : device.uuid);
     }
     profile.has_graphs |= replays_graphs(trace);
     if (profile.device.uuid.empty() && used.size() == 1) profile.device.uuid = trace.uuid;
@@ -219,6 +144,7 @@ void describe(Profile& profile, std::span<const Trace> traces) {
     if (!trace.whole) warn("A process ended without warning, and its last moments are missing.");
     if (!trace.error.empty()) warn(fmt::format("A process was not traced: {}.", trace.error));
   }
+  profile.uuids.erase("");
   profile.devices = std::max(profile.devices, static_cast<double>(cards.size()));
   if (models.size() > 1) {
     profile.device = {};
@@ -229,35 +155,16 @@ void describe(Profile& profile, std::span<const Trace> traces) {
 }  // namespace
 
 Profile profile_of(std::span<const Trace> traces, Extent extent) {
-  const bool skip_warm_up = extent == Extent::kRun || extent == Extent::kSample;
   Profile profile{.on_gpu = std::ranges::any_of(
                       traces, [](const Trace& trace) { return !trace.work.empty(); })};
   Groups groups;
   std::vector<Attributed> parts;
-  for (const Trace& trace : traces) {
-    Attributed& part = parts.emplace_back(attribute(trace, profile.on_gpu, groups));
-    if (!skip_warm_up || !trace.stopped || part.pieces.empty()) continue;
-    drop_before(part, (part.pieces.front().start + part.pieces.back().start) / 2);
-    profile.window = "The program ran on, so this is the second half of what was traced.";
-  }
+  parts.reserve(traces.size());
+  for (const Trace& trace : traces) parts.push_back(attribute(trace, profile.on_gpu, groups));
   if (std::ranges::all_of(parts, [](const Attributed& part) { return part.pieces.empty(); })) {
     throw UsageError("it holds neither kernels nor PyTorch's operators");
   }
-  // Two tracers do not share a clock.
-  const auto at_work = [&](bool own) {
-    return std::ranges::any_of(
-        traces, [&](const Trace& trace) { return trace.own_tracer == own && !trace.work.empty(); });
-  };
-  if (skip_warm_up && !(at_work(true) && at_work(false))) {
-    const double end = end_of_warm_up(parts, groups);
-    for (Attributed& part : parts) drop_before(part, end);
-    if (end != kAlways) profile.window = "Its warm-up is left out.";
-  }
-  if (extent >= Extent::kSample || !profile.window.empty()) {
-    profile.whole_steps = true;
-    for (Attributed& part : parts)
-      profile.whole_steps &= part.pieces.empty() || cut_to_whole_steps(part, profile);
-  }
+  keep_window(profile, parts, traces, groups, extent);
   profile.groups = std::move(groups.all);
   std::vector<std::map<KernelShape, double>> kernel_times(profile.groups.size());
   for (const Attributed& part : parts) {
@@ -278,8 +185,8 @@ Profile profile_of(std::span<const Trace> traces, Extent extent) {
 }
 
 void add_last_stall(Profile& profile, const Trace& trace, double seconds) {
-  double first = -kAlways;
-  double last = kAlways;
+  double first = HUGE_VAL;
+  double last = -HUGE_VAL;
   const auto cover = [&](const auto& event) {
     first = std::min(first, event.start);
     last = std::max(last, event.start + event.duration);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -45,6 +46,7 @@ struct Roofs {
 
 struct Profile {
   Trace::Device device;
+  std::set<std::string> uuids;  // Of the GPUs that worked. They are not saved.
   bool on_gpu = true;
   bool has_graphs = false;     // Most of its kernels are replayed from them.
   double devices = 1;          // How many worked. Their times are summed.
