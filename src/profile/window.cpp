@@ -61,17 +61,19 @@ void drop_before(Attributed& part, double start) {
   std::erase_if(part.steps, [&](double step) { return step < start; });
 }
 
-// Part of a step would make two windows of one program differ. An end that is longer than a step
-// holds other work, and then all stays. Says whether it was cut.
+// Part of a step would make two windows of one program differ. An end that is twice as long as any
+// step holds other work, and then all stays. Says whether it was cut.
 bool cut_to_whole_steps(Attributed& part, Profile& profile) {
-  constexpr double kUnevenness = 1.25;
   std::vector<double>& steps = part.steps;
-  if (steps.size() < 2 || part.pieces.empty()) return false;
+  double longest = 0;
+  for (std::size_t i = 1; i < steps.size(); ++i)
+    longest = std::max(longest, steps[i] - steps[i - 1]);
+  if (longest == 0) return false;
   const double first = steps.front();
   const double last = steps.back();
-  const double longest = kUnevenness * (last - first) / static_cast<double>(steps.size() - 1);
-  if (first == last || first - part.pieces.front().start > longest ||
-      part.pieces.back().start - last > longest)
+  const Piece& closing = part.pieces.back();
+  if (std::max(first - part.pieces.front().start, closing.start + closing.duration - last) >
+      2 * longest)
     return false;
   std::erase_if(part.pieces,
                 [&](const Piece& piece) { return piece.start < first || piece.start >= last; });

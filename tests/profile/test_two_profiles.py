@@ -141,6 +141,12 @@ def test_a_window_of_one_whole_step_keeps_its_wait(assay):
     assert (profile["gpu_time"], profile["idle_time"]) == pytest.approx((1100e-6, 4000e-6))
 
 
+@pytest.mark.parametrize(("time", "kept"), [(6000, False), (50000, True)])
+def test_an_end_of_a_window_stays_only_if_it_is_far_longer_than_a_step(assay, time, kept):
+    profile = window(26).kernel("more", time).run(assay, "a.json", "--duration", "1s")
+    assert ("more" in {row["name"] for row in profile["rows"]}) == kept
+
+
 def test_with_no_steps_a_loss_that_the_windows_end_explains_is_no_regression(assay):
     for name, kernels, skipped in [("a.json", 24, 0), ("b.json", 26, 1)]:
         window(kernels, skipped, marked=False).run(assay, name, "--duration", "1s")
