@@ -32,7 +32,7 @@ def test_two_models_open_on_the_main_figure_that_differs_most(assay):
     opening = text[: text.index("Other changes")]
     least = min(h200_over_h100(f"memory.dram.{op}") for op in ("write", "copy", "add", "triad"))
     assert f"- DRAM: all 5 faster ({least:.2f} to {READ:.2f} times A's speed)." in opening
-    assert re.search(r"- Arithmetic: .*2\d the same\.", opening)
+    assert "- Arithmetic: 1 slower (0.95 times A's speed), 1 uncertain, 21 the same." in opening
     assert opening.count("(memory.dram.") == 2 and "Prefetch" not in opening
     assert "Prefetch completion time (cache.prefetch.completion_time)" in text
     assert assay("compare", "ref:h100", "ref:h200", "--format", "md").stdout.startswith(
