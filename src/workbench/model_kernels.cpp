@@ -248,7 +248,8 @@ void measure_here(const LanguageModel& model, const std::string& device, const T
     rates.caveats.emplace_back(
         "the rates to expect take a runtime that converts and scales within its products. Plain "
         "PyTorch does not, and can be half as fast.");
-  } else if (!own.info.id.starts_with("cuda:") || dtype != "bf16") {
+  }
+  if (!own.info.id.starts_with("cuda:") || dtype != "bf16") {
     rates.caveats.emplace_back(
         "the rates to expect have been held to a real model's only in BF16 through CUDA.");
   }
