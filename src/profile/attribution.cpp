@@ -156,13 +156,11 @@ class Attribution {
     for (const Trace::HostCall& launch : launches) {
       while (next != order_.end() && place_of(trace_.calls[*next]) <= place_of(launch))
         last = *next++;
-      launch_times_[launch.id] = launch.start;
       const bool has_operators = last != kNone && trace_.calls[last].thread == launch.thread;
       last = has_operators ? last : kNone;
       if (has_operators) by_launch_[launch.id] = around(last, launch);
     }
     by_launch_.erase(-1);
-    launch_times_.erase(-1);
   }
 
   void add_steps() {
@@ -177,14 +175,18 @@ class Attribution {
   // The host may be several steps ahead. On the GPU, a step begins with the first work that was
   // launched after the host began it.
   void move_steps_to_the_gpu(const std::vector<Trace::GpuWork>& by_start) {
+    if (result_.steps.empty()) return;
+    std::unordered_map<std::int64_t, double> launch_times;
+    for (const Trace::HostCall& launch : trace_.launches) launch_times[launch.id] = launch.start;
+    launch_times.erase(-1);
     const std::vector<double> on_host = std::exchange(result_.steps, {});
     auto step = on_host.begin();
     for (const Trace::GpuWork& work : by_start) {
-      const auto launch = launch_times_.find(work.correlation);
+      const auto launch = launch_times.find(work.correlation);
       const std::uint32_t call = launcher_of(work);
-      const double launched = launch != launch_times_.end() ? launch->second
-                              : call != kNone               ? trace_.calls[call].start
-                                                            : work.start;
+      const double launched = launch != launch_times.end() ? launch->second
+                              : call != kNone              ? trace_.calls[call].start
+                                                           : work.start;
       for (; step != on_host.end() && *step <= launched; ++step)
         result_.steps.push_back(work.start);
     }
@@ -260,7 +262,6 @@ class Attribution {
   std::vector<std::uint32_t> order_;  // Each call comes after those around it.
   std::unordered_map<std::int64_t, std::uint32_t> by_id_;
   std::unordered_map<std::int64_t, std::uint32_t> by_launch_;
-  std::unordered_map<std::int64_t, double> launch_times_;
   std::unordered_map<std::uint32_t, std::optional<Work>> work_;
   std::unordered_map<std::uint32_t, std::optional<Work>> step_work_;
   std::unordered_map<std::uint32_t, std::uint32_t> group_by_kernel_;

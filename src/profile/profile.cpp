@@ -114,7 +114,6 @@ void describe(Profile& profile, std::span<const Trace> traces) {
     if (std::ranges::count(profile.warnings, text) == 0) profile.warnings.push_back(text);
   };
   std::set<std::string> models;
-  std::set<std::string> cards;
   for (const Trace& trace : traces) {
     std::set<int> used;
     for (const Trace::GpuWork& work : trace.work) used.insert(work.device);
@@ -122,7 +121,6 @@ void describe(Profile& profile, std::span<const Trace> traces) {
       if (!used.contains(device.id)) continue;
       if (models.empty()) profile.device = device;
       models.insert(device.name);
-      cards.insert(device.uuid + trace.uuid);
       profile.uuids.insert(device.uuid.empty() ? trace.uuid : device.uuid);
     }
     profile.has_graphs |= replays_graphs(trace);
@@ -144,8 +142,8 @@ void describe(Profile& profile, std::span<const Trace> traces) {
     if (!trace.whole) warn("A process ended without warning, and its last moments are missing.");
     if (!trace.error.empty()) warn(fmt::format("A process was not traced: {}.", trace.error));
   }
+  profile.devices = std::max(profile.devices, static_cast<double>(profile.uuids.size()));
   profile.uuids.erase("");
-  profile.devices = std::max(profile.devices, static_cast<double>(cards.size()));
   if (models.size() > 1) {
     profile.device = {};
     warn("The work ran on GPUs of different models, which no one set of roofs fits.");
